@@ -1,0 +1,3 @@
+from trifactor.runs.cli.main import main
+
+main()

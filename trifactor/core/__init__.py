@@ -1,0 +1,1 @@
+"""The contracts that tasks and models keep, and the results that they produce."""

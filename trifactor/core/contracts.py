@@ -1,0 +1,132 @@
+"""What a task and a model must provide for `simulate` to join them.
+
+A task is a Gymnasium environment with discrete actions. A `step` is a period and an episode is a trial.
+`reset(seed=)` starts a session; a bare `reset()` starts the next trial and keeps what the session has
+drawn. Caps are `truncated`, and the last observation of a trial is the true one. Plain values in a step's
+`info` become columns of the run. A task may also declare, as attributes:
+
+    stages              names that `reset` reports as `info["stage"]`
+    lessons             the stages that `trials=` does not count
+    predicts            "reward" (the default) or "observation": the outcome that a world model predicts
+    salience            a circuit's input gain for each element of the observation
+    choice_observation  the code of the screen on which the free choice is made
+    episodic            False if trials never end, so that the length is given as `steps=`
+    default_trials, default_steps   the length of a run that states none
+    trial_columns       the `info` entries that describe a whole trial, not a step
+    expected_steps(trials)          about how many steps that many trials take, lessons included
+    annotate(steps, trials)         adds derived columns to a finished run's tables
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Protocol, runtime_checkable
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete, MultiBinary
+
+from trifactor.core.errors import InputError, require_known
+
+PERIOD = 0.5  # seconds in a step, unless a circuit sets its own
+MAX_CODED_BITS = 52  # a float64 holds whole numbers exactly up to 2^53
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """All that a model may know about its task beforehand.
+
+    An observation that is one number, one category or a row of bits also has a *code*, a single number:
+    the value, the category, or Σ 2^i over the bits i that are on. Tables and compiled loops hold codes.
+    """
+
+    observation: gymnasium.Space
+    actions: int
+    stages: tuple[str, ...] = ("task",)
+    predicts: Literal["reward", "observation"] = "reward"
+    salience: tuple[float, ...] | None = None
+    choice_observation: int | None = None
+
+    @cached_property
+    def coded(self) -> bool:
+        """Whether observations have a code."""
+        space = self.observation
+        size = int(np.prod(space.shape or ()))
+        return (
+            isinstance(space, Discrete)
+            or (isinstance(space, MultiBinary) and size <= MAX_CODED_BITS)
+            or (isinstance(space, Box) and size == 1)
+        )
+
+    @property
+    def states(self) -> int:
+        """The number of codes, for models that keep a table."""
+        if isinstance(self.observation, Discrete):
+            return int(self.observation.n)
+        if isinstance(self.observation, MultiBinary) and np.prod(self.observation.shape) <= 16:
+            return 2 ** int(np.prod(self.observation.shape))
+        raise InputError(
+            f"This model keeps a table of states, but the task's observations are {self.observation}; "
+            "expected Discrete, or MultiBinary with at most 16 bits."
+        )
+
+    def encode(self, observation: Any) -> float:
+        if isinstance(self.observation, MultiBinary):
+            return float(sum(1 << bit for bit, on in enumerate(np.ravel(observation).tolist()) if on))
+        return float(np.asarray(observation).item())
+
+    def decode(self, code: float) -> Any:
+        space = self.observation
+        if isinstance(space, MultiBinary):
+            bits = int(np.prod(space.shape))
+            return ((int(code) >> np.arange(bits)) & 1).astype(space.dtype).reshape(space.shape)
+        if isinstance(space, Discrete):
+            return int(code)
+        return np.full(space.shape or (), code, dtype=space.dtype)
+
+
+def declared(task: gymnasium.Env, name: str, default: Any = None) -> Any:
+    """One of the optional attributes listed above, seen through any wrappers."""
+    return getattr(task, name, getattr(task.unwrapped, name, default))
+
+
+def spaces_of(task: gymnasium.Env) -> Spaces:
+    if not isinstance(task, gymnasium.Env):
+        raise InputError(f"The task is {task!r}; expected a Gymnasium environment, such as TargetSearch().")
+    if not isinstance(task.action_space, Discrete):
+        raise InputError(f"The task's actions are {task.action_space}; expected Discrete(n).")
+    for space in (task.action_space, task.observation_space):
+        if isinstance(space, Discrete) and space.start != 0:
+            raise InputError(f"The task uses {space}; number its actions and states from 0.")
+    predicts = declared(task, "predicts", "reward")
+    require_known("outcome to predict", predicts, ("reward", "observation"))
+    return Spaces(
+        observation=task.observation_space,
+        actions=int(task.action_space.n),
+        stages=tuple(declared(task, "stages", ("task",))),
+        predicts=predicts,
+        salience=declared(task, "salience"),
+        choice_observation=declared(task, "choice_observation"),
+    )
+
+
+@runtime_checkable
+class Model(Protocol):
+    """A model holds parameters only. All that changes lives in the state that `start` returns.
+
+    A model that needs the stage sets `uses_stage = True`; the others are passed None.
+    """
+
+    def start(self, spaces: Spaces, generator: np.random.Generator) -> Any:
+        """Return a naive state. `generator` is the only source of randomness."""
+
+    def begin(self, state: Any, observation: Any, stage: str | None) -> None:
+        """A trial starts."""
+
+    def act(self, state: Any, forced: int | None = None) -> tuple[int, float]:
+        """Return an action, or follow the `forced` one, and its log probability (NaN if there is none)."""
+
+    def learn(
+        self, state: Any, action: int, reward: float, next_observation: Any, terminated: bool
+    ) -> Mapping[str, float]:
+        """Learn from the transition and return its signals, under the same names in every step."""

@@ -1,0 +1,61 @@
+"""The result of a simulation or a replay."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trifactor.core.errors import require_known
+from trifactor.core.spikes import SpikeStore
+
+
+@dataclass(eq=False, repr=False)
+class Run:
+    """Times are in seconds and rates in hertz.
+
+    trials    a row per finished trial. `recorded` marks those whose spikes and traces were kept
+    steps     a row per period: time, observation, action, reward, and the signals that it caused
+    spikes    population, neuron and time of each recorded spike
+    traces    the recorded variables, along `time`
+    metadata  the model, the task, their parameters, the seed and the versions of the libraries
+    state     a circuit's final state, from which `simulate(..., start_from=run)` continues
+    """
+
+    trials: pd.DataFrame
+    steps: pd.DataFrame
+    metadata: dict[str, Any] = field(default_factory=dict)
+    spike_store: SpikeStore = field(default_factory=lambda: SpikeStore({}))
+    traces: xr.Dataset = field(default_factory=xr.Dataset)
+    state: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def populations(self) -> dict[str, int]:
+        """The number of neurons in each population whose spikes were recorded."""
+        return self.spike_store.populations
+
+    @cached_property
+    def spikes(self) -> pd.DataFrame:
+        return self.spike_store.table()
+
+    def select_spikes(self, *populations: str, start: float = -np.inf, stop: float = np.inf) -> pd.DataFrame:
+        """Part of `spikes`, without bringing the rest into memory."""
+        for population in populations:
+            require_known("recorded population", population, self.populations)
+        return self.spike_store.table(list(populations) or None, start, stop)
+
+    def save(self, path: str | os.PathLike, *, overwrite: bool = False) -> None:
+        """Write one HDF5 file, which `trifactor.load`, xarray and h5py can open."""
+        from trifactor.core.run_file import save
+
+        save(self, path, overwrite=overwrite)
+
+    def __repr__(self) -> str:
+        model, task = (self.metadata.get(part, {}).get("name") for part in ("model", "task"))
+        return (
+            f"<Run of {model} on {task}: {len(self.trials):,} trials, {len(self.steps):,} steps, "
+            f"{len(self.spike_store):,} spikes, {len(self.traces.data_vars)} traces>"
+        )

@@ -1,0 +1,135 @@
+"""A run as one HDF5 (netCDF-4) file. docs/files.md describes the format."""
+
+import json
+import os
+from typing import Any
+
+import h5netcdf
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trifactor.core.errors import InputError
+from trifactor.core.files import writing
+from trifactor.core.run import Run
+from trifactor.core.spikes import BLOCK, SPIKE, SpikeStore
+
+FORMAT_VERSION = 1
+
+
+def save(run: Run, path: str | os.PathLike, *, overwrite: bool = False) -> None:
+    # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver can crash on it.
+    with (
+        writing(path, overwrite) as temporary,
+        temporary.open("w+b") as stream,
+        h5netcdf.File(stream, "w") as file,
+    ):
+        file.attrs["format"] = "trifactor run"
+        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["metadata"] = json.dumps(run.metadata)
+        write_table(file.create_group("trials"), run.trials)
+        write_table(file.create_group("steps"), run.steps)
+        _write_spikes(file.create_group("spikes"), run.spike_store)
+        traces = file.create_group("traces")
+        for name, variable in run.traces.variables.items():
+            _write_array(traces, str(name), variable.values, variable.dims).attrs.update(variable.attrs)
+        state = file.create_group("state")
+        for number, (name, values) in enumerate(run.state.items()):
+            _write_array(state, f"array_{number}", np.asarray(values)).attrs["name"] = name
+
+
+def load(path: str | os.PathLike) -> Run:
+    """Open a run written by `Run.save`."""
+    if not os.path.isfile(path):
+        raise InputError(f"{path} is not a file.")
+    try:
+        with h5netcdf.File(path, "r") as file:
+            if file.attrs.get("format") != "trifactor run":
+                raise InputError(f"{path} is an HDF5 file, but not a saved run.")
+            if file.attrs["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {file.attrs['format_version']}; this trifactor reads up "
+                    f"to version {FORMAT_VERSION}. Upgrade trifactor to open it."
+                )
+            traces = {
+                name: (variable.dimensions, _read_array(variable), _attributes(variable))
+                for name, variable in file["traces"].variables.items()
+            }
+            return Run(
+                trials=read_table(file["trials"]),
+                steps=read_table(file["steps"]),
+                metadata=json.loads(file.attrs["metadata"]),
+                spike_store=_read_spikes(file["spikes"]),
+                traces=xr.Dataset(traces),
+                state={each.attrs["name"]: _read_array(each) for each in file["state"].variables.values()},
+            )
+    except (OSError, KeyError, RuntimeError) as error:
+        raise InputError(f"{path} is cut short, damaged or not a saved run ({error}).") from error
+
+
+def _write_array(group: Any, name: str, values: np.ndarray, dimensions: Any = None) -> Any:
+    dimensions = dimensions or [f"{name}_axis_{axis}" for axis in range(values.ndim)]
+    for dimension, size in zip(dimensions, values.shape, strict=True):
+        if dimension not in group.dimensions:
+            group.dimensions[dimension] = size
+    is_boolean = values.dtype == bool  # netCDF has no booleans; xarray reads this convention
+    stored = values.astype(np.int8) if is_boolean else values
+    variable = group.create_variable(name, tuple(dimensions), stored.dtype)
+    if stored.size:
+        variable[...] = stored
+    if is_boolean:
+        variable.attrs["dtype"] = "bool"
+    return variable
+
+
+def _read_array(variable: Any) -> np.ndarray:
+    return np.asarray(variable[...], dtype=variable.attrs.get("dtype"))
+
+
+def _attributes(variable: Any) -> dict[str, Any]:
+    return {name: value for name, value in variable.attrs.items() if name != "dtype"}
+
+
+def write_table(group: Any, table: pd.DataFrame) -> None:
+    """A variable per column. Text is stored as codes, with the labels in the attribute `categories`."""
+    group.attrs["columns"] = json.dumps([str(name) for name in table.columns])
+    for name, column in table.items():
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            _write_array(group, _variable_name(name), column.to_numpy(), ["row"])
+            continue
+        labels = pd.Categorical(column)
+        variable = _write_array(group, _variable_name(name), labels.codes, ["row"])
+        variable.attrs["categories"] = json.dumps(labels.categories.tolist(), default=str)
+        variable.attrs["column_type"] = column.dtype.name
+
+
+def read_table(group: Any) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
+    for name in json.loads(group.attrs["columns"]):
+        variable = group[_variable_name(name)]
+        columns[name] = _read_array(variable)
+        if "categories" in variable.attrs:
+            labels = pd.Categorical.from_codes(columns[name], json.loads(variable.attrs["categories"]))
+            columns[name] = pd.Series(labels).astype(variable.attrs["column_type"])
+    return pd.DataFrame(columns, copy=False)
+
+
+def _variable_name(column: object) -> str:
+    return str(column).replace("/", "%2F")  # HDF5 would read a slash as a path
+
+
+def _write_spikes(group: Any, store: SpikeStore) -> None:
+    group.attrs["populations"] = json.dumps(store.populations)
+    group.dimensions["spike"] = len(store)
+    variables = {name: group.create_variable(name, ("spike",), SPIKE[name]) for name in SPIKE.names or ()}
+    for number, block in enumerate(store.blocks()):
+        for name, variable in variables.items():
+            variable[number * BLOCK : number * BLOCK + len(block)] = block[name]
+
+
+def _read_spikes(group: Any) -> SpikeStore:
+    store = SpikeStore(json.loads(group.attrs["populations"]))
+    for start in range(0, group["time"].shape[0], BLOCK):
+        columns = [group[name][start : start + BLOCK] for name in SPIKE.names or ()]
+        store.append(np.rec.fromarrays(columns, dtype=SPIKE))
+    return store

@@ -1,0 +1,18 @@
+"""The signals that models report. A name has one meaning, whichever model reports it.
+
+Each stands on the row of the transition that caused it. Logarithms are natural.
+"""
+
+SIGNALS = {
+    "value": "expected discounted reward of the step's observation, before the step's learning",
+    "action_value": "the same for the chosen action",
+    "rpe": "reward prediction error: reward + discounted next value - value",
+    "novelty": "how rarely the next observation has been met",
+    "npe": "novelty prediction error: as rpe, with novelty as the reward",
+    "log_surprise": "log Bayes factor: log P(outcome | prior) - log P(outcome | current belief)",
+    "change_probability": "m S / (1 + m S), with S the Bayes factor and m the prior odds of a change",
+    "learning_rate": "the share of the error by which the estimate moved",
+    "estimate": "the mean of the belief after the observation (estimate_0, estimate_1 ... for categories)",
+    "shannon_surprise": "-log P(outcome)",
+    "state_prediction_error": "1 - P(outcome)",
+}

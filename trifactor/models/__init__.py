@@ -1,0 +1,5 @@
+"""What learns: Brian2 circuits, and the algorithmic models that they are measured against."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

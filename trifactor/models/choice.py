@@ -1,0 +1,34 @@
+"""Turns action values into a choice."""
+
+import math
+
+import numpy as np
+
+from trifactor.core.kernel_model import FREE
+from trifactor.core.kernels import draw, kernel
+
+NEGLIGIBLE = -40.0  # exp(-40) is lost in a float64 sum that holds a 1
+
+
+@kernel
+def softmax_choice(
+    values: np.ndarray,
+    inverse_temperature: float,
+    forced: int,
+    generator: np.random.Generator,
+    weights: np.ndarray,
+) -> tuple[int, float]:
+    """Draw a with probability ∝ exp(β values[a]), or follow `forced`; return it and its log probability.
+
+    `weights` is scratch space, and is left proportional to the probabilities.
+    """
+    best = values[0]
+    for action in range(1, len(values)):
+        best = max(best, values[action])
+    total = 0.0
+    for action in range(len(values)):
+        exponent = inverse_temperature * (values[action] - best)
+        weights[action] = 1.0 if exponent == 0 else 0.0 if exponent < NEGLIGIBLE else math.exp(exponent)
+        total += weights[action]
+    chosen = draw(weights, total, generator) if forced == FREE else forced
+    return chosen, inverse_temperature * (values[chosen] - best) - (0.0 if total == 1 else math.log(total))

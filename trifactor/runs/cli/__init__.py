@@ -1,0 +1,1 @@
+"""The `trifactor` command. Modules here import the science inside their commands, so help is quick."""

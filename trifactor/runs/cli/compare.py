@@ -1,0 +1,5 @@
+"""trifactor compare"""
+
+
+def compare() -> None:
+    raise NotImplementedError

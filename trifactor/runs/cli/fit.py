@@ -1,0 +1,5 @@
+"""trifactor fit"""
+
+
+def fit() -> None:
+    raise NotImplementedError

@@ -1,0 +1,28 @@
+"""Gathers the commands, and turns bad input into a short message."""
+
+import sys
+
+import typer
+
+from trifactor.core.errors import InputError
+from trifactor.runs.cli.compare import compare
+from trifactor.runs.cli.fit import fit
+from trifactor.runs.cli.reproduce import reproduce
+from trifactor.runs.cli.simulate import simulate
+
+app = typer.Typer(
+    help="Dopamine and noradrenaline as third factors, from task to circuit to recorded cell.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (simulate, reproduce, fit, compare):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="trifactor")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

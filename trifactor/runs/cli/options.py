@@ -1,0 +1,49 @@
+"""Options and output that several commands share."""
+
+import ast
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from trifactor.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Seed = Annotated[int, typer.Option(help="Fixes all random numbers.")]
+Workers = Annotated[int | None, typer.Option(help="Processes to use. Default: one per core.")]
+Scheduler = Annotated[str | None, typer.Option(help="Address of a Dask scheduler, to use its workers.")]
+
+
+def assignments(texts: list[str] | None) -> dict[str, Any]:
+    """Read options of the form NAME=VALUE. A value is a number, a list, true, false, none, or else text."""
+    values = {}
+    for text in texts or ():
+        name, equals, value = (part.strip() for part in text.partition("="))
+        name = name.replace("-", "_")
+        if not equals:
+            raise InputError(f"Found {text!r}; expected NAME=VALUE.")
+        if name in values:
+            raise InputError(f"{name} is given twice.")
+        try:
+            is_word = value.lower() in ("true", "false", "none")
+            values[name] = ast.literal_eval(value.capitalize() if is_word else value)
+        except (ValueError, SyntaxError):
+            values[name] = value
+    return values
+
+
+def show_table(table: "pd.DataFrame") -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from trifactor.analysis.text import cell_text
+
+    shown = Table(*(Column(Text(str(name)), overflow="fold") for name in table.columns), box=SIMPLE_HEAD)
+    for row in table.itertuples(index=False):
+        shown.add_row(*(Text(cell_text(value)) for value in row))
+    console = Console()
+    console.width = console.width if console.is_terminal else 160
+    console.print(shown)

@@ -1,0 +1,68 @@
+"""trifactor simulate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trifactor.core.errors import InputError
+from trifactor.core.files import check_new_file
+from trifactor.runs.cli.options import Seed, assignments, show_table
+
+Texts = list[str] | None
+
+
+def simulate(
+    out: Annotated[Path, typer.Option(help="A new HDF5 file for the run.")],
+    model: Annotated[str, typer.Option(help="Such as rate-circuit or table-td.")] = "spiking-circuit",
+    task: Annotated[str, typer.Option(help="Such as bandit or volatile-gaussian.")] = "target-search",
+    trials: Annotated[int | None, typer.Option(help="Trials, not counting lessons.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Periods, for tasks without trials.")] = None,
+    seed: Seed = 0,
+    model_set: Annotated[Texts, typer.Option("--set", help="A model parameter, NAME=VALUE.")] = None,
+    task_set: Annotated[Texts, typer.Option(help="A task parameter, NAME=VALUE.")] = None,
+    spikes: Annotated[Texts, typer.Option(help="A population to record, or all.")] = None,
+    trace: Annotated[Texts, typer.Option(help="A variable to record, such as actor.v.")] = None,
+    record_trials: Annotated[str | None, typer.Option(help="FIRST:STOP, the trials to record.")] = None,
+    record_stage: Annotated[str | None, typer.Option(help="Record, and count trials, in this stage.")] = None,
+    interval: Annotated[float, typer.Option(help="Seconds between samples of a trace.")] = 0.01,
+    engine: Annotated[str, typer.Option(help="compiled; to check it, brian2 or python.")] = "compiled",
+) -> None:
+    """Run a model on a task and save the run."""
+    check_new_file(out)
+
+    import pandas as pd
+
+    from trifactor.analysis.summary import summarise
+    from trifactor.core.record import Record
+    from trifactor.runs import simulation
+    from trifactor.runs.catalogue import build_model, build_task
+
+    record = Record(
+        spikes=tuple(spikes or ()),
+        traces=tuple(trace or ()),
+        trials=None if record_trials is None else _trial_range(record_trials),
+        stage=record_stage,
+        interval=interval,
+    )
+    built_task = build_task(task, assignments(task_set))
+    run = simulation.simulate(
+        build_model(model, assignments(model_set), built_task),
+        built_task,
+        trials=trials,
+        steps=steps,
+        seed=seed,
+        record=record,
+        engine=engine,
+        progress=True,
+    )
+    run.save(out)
+    show_table(pd.DataFrame([summarise(run)]))
+    print(f"Saved {out}")
+
+
+def _trial_range(text: str) -> range:
+    first, _, stop = text.partition(":")
+    if not (first.isdecimal() and stop.isdecimal() and int(first) < int(stop)):
+        raise InputError(f"--record-trials is {text!r}; expected FIRST:STOP, such as 100:120.")
+    return range(int(first), int(stop))

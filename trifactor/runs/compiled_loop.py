@@ -1,0 +1,121 @@
+"""The loop for a model and a task that are both written as kernels, compiled as one function."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from trifactor.core.contracts import PERIOD
+from trifactor.core.kernel_model import FREE, NO_STAGE, ModelKernels
+from trifactor.core.kernel_task import KernelTask, TaskKernels
+from trifactor.core.kernels import compile_cached, memory
+from trifactor.runs.session import MAX_STEPS, History, Session
+
+STEPS_PER_CALL = 65_536  # between calls the progress bar moves and Ctrl-C is heard
+
+
+class Columns(NamedTuple):
+    """The last axis of each is the step."""
+
+    trial: np.ndarray
+    stage: np.ndarray
+    observation: np.ndarray
+    action: np.ndarray
+    reward: np.ndarray
+    next_observation: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    log_probability: np.ndarray
+    details: np.ndarray
+    signals: np.ndarray
+
+
+@cache
+def _loop(model: ModelKernels, task: TaskKernels) -> Any:
+    begin, act, learn = model
+    begin_trial, transition = task
+
+    def loop(
+        learner: Any,
+        world: Any,
+        model_generator: np.random.Generator,
+        task_generator: np.random.Generator,
+        forced: np.ndarray,
+        is_lesson: np.ndarray,
+        uses_stage: bool,
+        now: Any,
+        stop: int,
+        out: Columns,
+    ) -> None:
+        details = np.zeros(len(out.details))
+        signals = np.full(len(out.signals), np.nan)
+        while now.step < stop and now.trials_left != 0:
+            if now.between_trials:
+                now.observation, now.stage = begin_trial(world, task_generator)
+                begin(learner, now.observation, now.stage if uses_stage else NO_STAGE)
+            step, observation = now.step, now.observation
+            wanted = forced[step] if len(forced) else FREE
+            action, log_probability = act(learner, observation, wanted, model_generator)
+            following, reward, terminated, truncated = transition(world, action, task_generator, details)
+            learn(learner, observation, action, reward, following, terminated, model_generator, signals)
+
+            out.trial[step], out.stage[step], out.observation[step] = now.trial, now.stage, observation
+            out.action[step], out.reward[step], out.next_observation[step] = action, reward, following
+            out.terminated[step], out.truncated[step] = terminated, truncated
+            out.log_probability[step] = log_probability
+            for column in range(len(details)):
+                out.details[column, step] = details[column]
+            for column in range(len(signals)):
+                out.signals[column, step] = signals[column]
+
+            now.step, now.observation, now.between_trials = step + 1, following, terminated or truncated
+            if now.between_trials:
+                now.trial += 1
+                now.trials_left -= not is_lesson[now.stage]
+
+    return compile_cached(loop, *model, *task)
+
+
+def _allocate(steps: int, details: int, signals: int) -> Columns:
+    kinds = {"trial": np.int64, "stage": np.int16, "action": np.int64, "terminated": bool, "truncated": bool}
+    shapes = {"details": (details, steps), "signals": (signals, steps)}
+    return Columns(*(np.empty(shapes.get(name, steps), kinds.get(name, float)) for name in Columns._fields))
+
+
+def run_compiled(session: Session, report: Callable[[float], None]) -> History:
+    model, task = session.model, cast(KernelTask, session.task)
+    learner = model.start(session.spaces, session.model_generator())
+    arguments = (
+        learner.state,
+        task.start(),
+        learner.generator,
+        np.random.default_rng(session.seed),  # the stream that Gymnasium's reset(seed=) makes
+        np.array(() if session.forced is None else session.forced, dtype=np.int64),
+        np.array([stage in session.lessons for stage in session.spaces.stages]),
+        model.uses_stage,
+    )
+    loop = _loop(model.kernels, task.kernels)
+    now = memory(
+        step=0, trial=0, stage=0, trials_left=session.trials or -1, between_trials=True, observation=0.0
+    )
+    widths = len(task.columns), len(learner.signal_names)
+    out = _allocate(session.expected_steps, *widths)
+    while now.trials_left != 0 and now.step != session.steps:
+        if now.step == MAX_STEPS:
+            raise session.too_long()
+        if now.step == len(out.trial):
+            full, out = out, _allocate(min(4 * now.step + 1000, MAX_STEPS), *widths)
+            for old, new in zip(full, out, strict=True):
+                new[..., : now.step] = old
+        loop(*arguments, now, min(now.step + STEPS_PER_CALL, len(out.trial)), out)
+        report(now.step)
+    model.check(learner.state)
+
+    columns = {name: values[..., : now.step] for name, values in out._asdict().items()}
+    details = zip(task.columns.items(), columns.pop("details"), strict=True)
+    signals = dict(zip(learner.signal_names, columns.pop("signals"), strict=True))
+    columns["time"] = np.arange(now.step) * PERIOD
+    return History(
+        columns, {name: row.astype(kind, copy=False) for (name, kind), row in details}, signals, PERIOD
+    )

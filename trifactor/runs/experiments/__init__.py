@@ -1,0 +1,11 @@
+"""Experiments: conditions, seeds, figures, and claims that are computed from the runs and can fail.
+
+Each is a module or package here with `run(settings: Settings) -> Findings`.
+"""
+
+EXPERIMENTS = {
+    "circuit-reset": "A spiking circuit learns target search, and noradrenaline resets it at a switch",
+    "experience-reset": "Resetting values beats softening choice (Sakamoto et al.)",
+    "surprise-boost": "Surprise boosts plasticity in volatile tasks (Liakoni et al. 2021)",
+    "novelty": "Novelty, surprise and reward in a maze and in bandits (Xu et al. 2021)",
+}

@@ -1,0 +1,67 @@
+"""A model in the Python loop, with what is recorded from it."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from trifactor.core.contracts import PERIOD
+from trifactor.core.errors import InputError, require_known
+from trifactor.core.kernel_model import KernelModel
+from trifactor.core.record import check_trace_size
+from trifactor.core.table import Table
+from trifactor.runs.session import History, Session
+
+
+class Participant:
+    """An algorithmic model. Its signals come from `learn`, and its traces are the arrays of its state."""
+
+    def __init__(self, session: Session) -> None:
+        self.model = session.model
+        self.state = self.model.start(session.spaces, session.model_generator())
+        self.signals = Table()
+        self.recorded = False
+        if session.record.spikes:
+            raise InputError(f"{type(self.model).__name__} has no spikes; record its arrays as traces.")
+        self.samples: dict[str, list[np.ndarray]] = {name: [] for name in session.record.traces}
+        self.sampled_steps: list[int] = []
+        self.sample_size = 0
+        for name in self.samples:
+            require_known("trace", name, self._arrays())
+            self.sample_size += self._arrays()[name].nbytes
+        check_trace_size(self.sample_size * session.expected_recorded_steps)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        state = self.state.state if isinstance(self.model, KernelModel) else self.state
+        fields = state._asdict() if hasattr(state, "_asdict") else getattr(state, "__dict__", state)
+        items = fields.items() if isinstance(fields, dict) else ()
+        return {name: value for name, value in items if isinstance(value, np.ndarray)}
+
+    def begin(self, observation: Any, stage: str | None, recorded: bool) -> None:
+        self.recorded = recorded
+        self.model.begin(self.state, observation, stage)
+
+    def act(self, forced: int | None) -> tuple[int, float]:
+        return self.model.act(self.state, forced)
+
+    def learn(self, action: int, reward: float, observation: Any, terminated: bool) -> None:
+        self.signals.append(self.model.learn(self.state, action, reward, observation, terminated))
+        if self.recorded:
+            arrays = self._arrays()
+            for name, samples in self.samples.items():
+                samples.append(arrays[name].copy())
+            self.sampled_steps.append(self.signals.rows - 1)
+            check_trace_size(self.sample_size * len(self.sampled_steps))
+
+    def finish(self, transitions: dict[str, np.ndarray], details: dict[str, np.ndarray]) -> History:
+        if isinstance(self.model, KernelModel):
+            self.model.check(self.state.state)
+        transitions["time"] = np.arange(self.signals.rows) * PERIOD
+        history = History(transitions, details, self.signals.arrays(), PERIOD)
+        for name, samples in self.samples.items():
+            shape = self._arrays()[name].shape
+            axes = [f"{name}_axis_{axis}" for axis in range(len(shape))]
+            values = np.reshape(samples, (len(samples), *shape))
+            time = {"time": transitions["time"][self.sampled_steps]}
+            history.traces[name] = xr.DataArray(values, time, ["time", *axes])
+        return history

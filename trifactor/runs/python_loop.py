@@ -1,0 +1,87 @@
+"""The loop for any Gymnasium task and any model that keeps the contract."""
+
+import math
+import numbers
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from trifactor.core.errors import InputError, require_known
+from trifactor.core.kernel_task import KernelTask
+from trifactor.core.table import Table
+from trifactor.runs.participants import Participant
+from trifactor.runs.session import MAX_STEPS, History, Session
+
+TRANSITION = (
+    *("trial", "stage", "observation", "action", "reward", "next_observation"),
+    *("terminated", "truncated", "log_probability", "recorded"),
+)
+
+
+def run_in_python(session: Session, participant: Participant, report: Callable[[float], None]) -> History:
+    task, record, stages = session.task, session.record, session.spaces.stages
+    uses_stage = getattr(session.model, "uses_stage", False)
+    wanted_trials = None if record.trials is None else set(record.trials)
+    transitions, details = Table(), Table()
+    begun: Counter[str] = Counter()
+    trial = scored = 0
+    while scored != session.trials and details.rows != session.steps:
+        observation, info = task.reset(seed=session.seed if trial == 0 else None)
+        stage = info.get("stage", stages[0]) if len(stages) > 1 else stages[0]
+        require_known("stage", stage, stages)
+        number = trial if record.stage is None else begun[stage]
+        begun[stage] += 1
+        recorded = (
+            bool(record.spikes or record.traces)
+            and record.stage in (None, stage)
+            and (wanted_trials is None or number in wanted_trials)
+        )
+        code = _stored(session, observation, details.rows)
+        participant.begin(observation, stage if uses_stage else None, recorded)
+        ended = False
+        while not ended and details.rows != session.steps:
+            step = details.rows
+            if step == MAX_STEPS:
+                raise session.too_long()
+            action, log_probability = participant.act(
+                None if session.forced is None else session.forced[step]
+            )
+            if not isinstance(action, numbers.Integral) or not 0 <= int(action) < session.spaces.actions:
+                raise InputError(
+                    f"Step {step}: the model chose {action!r}; expected 0 to {session.spaces.actions - 1}."
+                )
+            observation, reward, terminated, truncated, info = task.step(action)
+            if not math.isfinite(reward):
+                raise InputError(f"Step {step}: the task's reward is {reward!r}; expected a finite number.")
+            before, code = code, _stored(session, observation, step)
+            participant.learn(action, float(reward), observation, bool(terminated))
+            row = (
+                *(trial, stages.index(stage), before, int(action), float(reward), code),
+                *(bool(terminated), bool(truncated), float(log_probability), recorded),
+            )
+            transitions.append(dict(zip(TRANSITION, row, strict=True)))
+            details.append({name: value for name, value in info.items() if np.isscalar(value)})
+            ended = terminated or truncated
+            if step % 64 == 0:
+                report(step)
+        trial += 1
+        scored += stage not in session.lessons
+    return participant.finish(transitions.arrays(), details.arrays())
+
+
+def _stored(session: Session, observation: Any, step: int) -> Any:
+    """The observation as the table holds it. Checked, because kernels index arrays with it."""
+    space = session.spaces.observation
+    if not isinstance(session.task, KernelTask):
+        if isinstance(space, gymnasium.spaces.Box):
+            valid = np.size(observation) == np.prod(space.shape) and np.isfinite(observation).all()
+        else:
+            valid = space.contains(observation)
+        if not valid:
+            raise InputError(f"Step {step}: the task showed {observation!r}, which is not in {space}.")
+    if session.spaces.coded:
+        return session.spaces.encode(observation)
+    return np.array(gymnasium.spaces.flatten(space, observation), dtype=float)

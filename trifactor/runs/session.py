@@ -1,0 +1,109 @@
+"""What is asked of one run, checked before it starts, and what a loop hands back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium
+import numpy as np
+import xarray as xr
+
+from trifactor.core.contracts import Model, Spaces, declared, spaces_of
+from trifactor.core.errors import InputError, require_known
+from trifactor.core.parameters import check_number
+from trifactor.core.record import Record
+from trifactor.core.spikes import SpikeStore
+
+MAX_STEPS = 50_000_000
+
+
+@dataclass
+class Session:
+    """One model on one task. It ends after `trials` trials outside the lessons, or after `steps` steps.
+
+    `forced` holds an action for every step, for a replay of recorded choices.
+    """
+
+    model: Any
+    task: gymnasium.Env
+    seed: int
+    trials: int | None = None
+    steps: int | None = None
+    record: Record = field(default_factory=Record)
+    forced: np.ndarray | None = None
+    spaces: Spaces = field(init=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model, type) or not isinstance(self.model, Model):
+            raise InputError(
+                f"The model is {self.model!r}; expected an object with start, begin, act and learn, "
+                "such as SpikingCircuit()."
+            )
+        self.spaces = spaces_of(self.task)
+        self.seed = check_number("seed", self.seed, whole=True, at_least=0, below=2**63)
+        self._check_length()
+        if not isinstance(self.record, Record):
+            raise InputError(f"record is {self.record!r}; expected Record(spikes=..., traces=...).")
+        if self.record.stage is not None:
+            require_known("stage", self.record.stage, self.spaces.stages)
+        if self.record.trials is not None and min(self.record.trials, default=0) >= self.expected_steps:
+            raise InputError(f"Record: the run ends before trial {min(self.record.trials)}.")
+
+    def _check_length(self) -> None:
+        name = type(self.task).__name__
+        episodic = declared(self.task, "episodic", True)
+        if self.trials is None and self.steps is None:
+            self.trials, self.steps = (declared(self.task, f"default_{unit}") for unit in ("trials", "steps"))
+        if self.trials is not None and not episodic:
+            raise InputError(f"{name} has no trials; give the length as steps.")
+        if (self.trials is None) == (self.steps is None):
+            raise InputError(f"Give the length of the run as {'either trials or ' if episodic else ''}steps.")
+        unit = "steps" if self.trials is None else "trials"
+        length = check_number(unit, getattr(self, unit), whole=True, at_least=1, at_most=MAX_STEPS)
+        setattr(self, unit, length)
+        if self.expected_steps > MAX_STEPS:
+            raise InputError(
+                f"{length:,} trials of {name} take about {self.expected_steps:,} steps; "
+                f"the limit is {MAX_STEPS:,}."
+            )
+        if unit == "steps" and length > (declared(self.task, "default_steps") or MAX_STEPS):
+            raise InputError(
+                f"steps is {length:,}, but {name} has only {declared(self.task, 'default_steps'):,}."
+            )
+
+    @property
+    def expected_steps(self) -> int:
+        return self.steps or declared(self.task, "expected_steps", int)(self.trials)
+
+    @property
+    def expected_recorded_steps(self) -> int:
+        """An estimate for refusing a recording that would not fit."""
+        estimate = declared(self.task, "expected_steps", int)
+        if self.record.trials is not None and declared(self.task, "episodic", True):
+            return min(self.expected_steps, estimate(len(self.record.trials)) - estimate(0))
+        if self.record.stage is None:
+            return self.expected_steps
+        return estimate(0) if self.record.stage in self.lessons else max(self.expected_steps - estimate(0), 0)
+
+    @property
+    def lessons(self) -> tuple[str, ...]:
+        return declared(self.task, "lessons", ())
+
+    def model_generator(self) -> np.random.Generator:
+        """A stream apart from the task's, so that every model meets the same sequence for one seed."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(1,)))
+
+    def too_long(self) -> InputError:
+        return InputError(f"The run reached {MAX_STEPS:,} steps before finishing {self.trials:,} trials.")
+
+
+@dataclass
+class History:
+    """A finished loop's columns, each with an entry per step, and whatever else was recorded."""
+
+    transitions: dict[str, np.ndarray]
+    details: dict[str, np.ndarray]
+    signals: dict[str, np.ndarray]
+    period: float
+    spikes: SpikeStore = field(default_factory=lambda: SpikeStore({}))
+    traces: xr.Dataset = field(default_factory=xr.Dataset)
+    state: dict[str, np.ndarray] = field(default_factory=dict)

@@ -1,0 +1,64 @@
+"""Turns a loop's columns into the tables of a run."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from gymnasium.spaces import Box
+
+from trifactor.core.contracts import declared
+from trifactor.runs.session import History, Session
+
+
+def tabulate(session: Session, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the trials and the steps."""
+    transitions = dict(history.transitions)
+    stage = transitions["stage"]
+    recorded = transitions.pop("recorded", None)
+    trial_columns = declared(session.task, "trial_columns")
+    stage_type = pd.CategoricalDtype(list(session.spaces.stages))
+
+    columns: dict[str, Any] = {"time": transitions.pop("time")}
+    for name, values in transitions.items():
+        if name == "stage":
+            columns[name] = pd.Categorical.from_codes(values, dtype=stage_type, validate=False)
+        elif values.ndim == 2:  # an observation that has no code
+            columns |= {f"{name}_{index}": each for index, each in enumerate(values.T)}
+        elif name.endswith("observation") and not isinstance(session.spaces.observation, Box):
+            columns[name] = values.astype(np.int64)
+        else:
+            columns[name] = values
+    step_details = {name: each for name, each in history.details.items() if name not in (trial_columns or ())}
+    _add(columns, step_details, "task")
+    _add(columns, history.signals, "model")
+    steps = pd.DataFrame(columns, copy=False)
+
+    last = np.flatnonzero(transitions["terminated"] | transitions["truncated"])
+    first = np.append(0, last + 1)[:-1]
+    is_lesson = np.array([name in session.lessons for name in session.spaces.stages])
+    rewards = transitions["reward"][: last[-1] + 1] if len(last) else np.empty(0)
+    per_trial = {
+        "trial": np.arange(len(last)),
+        "stage": pd.Categorical.from_codes(stage[last], dtype=stage_type, validate=False),
+        "lesson": is_lesson[stage[last]],
+        "first_step": first,
+        "steps": last - first + 1,
+        "reward": np.add.reduceat(rewards, first),
+        "truncated": transitions["truncated"][last],
+        "recorded": np.zeros(len(last), bool) if recorded is None else recorded[last],
+        "start_time": columns["time"][first],
+        "outcome_time": columns["time"][last] + history.period,
+    }
+    names = history.details if trial_columns is None else trial_columns
+    _add(per_trial, {name: history.details[name][last] for name in names}, "task")
+    trials = pd.DataFrame(per_trial, copy=False)
+    if annotate := declared(session.task, "annotate"):
+        annotate(steps, trials)
+    return trials, steps
+
+
+def _add(columns: dict[str, Any], more: dict[str, Any], source: str) -> None:
+    """A name that is taken gains its source as a prefix, so that no column replaces another."""
+    for name, values in more.items():
+        name = f"{source}_{name}" if name in columns else name
+        columns[name] = values

@@ -1,0 +1,5 @@
+"""Behavioural tasks, as Gymnasium environments. One step is one period."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .bandit import Bandit as Bandit
+from .target_search import TargetSearch as TargetSearch
