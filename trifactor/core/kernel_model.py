@@ -44,10 +44,10 @@ class Progress:
 
     def call(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
         """Run a kernel on the state. Its types are worked out once: that takes longer than a step."""
+        arguments = (self.state, *arguments)
         if kernel not in self.entry_points:
-            types = tuple(numba.typeof(each) for each in (self.state, *arguments))
-            self.entry_points[kernel] = compiled_kernel(kernel).compile(types)
-        return self.entry_points[kernel](self.state, *arguments)
+            self.entry_points[kernel] = compiled_kernel(kernel).compile((numba.typeof(arguments),))
+        return self.entry_points[kernel](arguments)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -54,9 +54,9 @@ def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any]) -
 
 @cache
 def compiled_kernel(function: Callable[..., Any]) -> Any:
-    """One kernel compiled by itself, to be called from Python."""
+    """One kernel compiled by itself, to be called from Python with its arguments in a tuple."""
 
-    def call(*arguments: Any) -> Any:
+    def call(arguments: tuple[Any, ...]) -> Any:
         return function(*arguments)
 
     return compile_cached(call, function)
