@@ -55,9 +55,7 @@ class ObservationSequence(PredictionTask):
 
     def _indices(self, series: pd.Series, symbols: tuple[Any, ...]) -> np.ndarray:
         if not 2 <= len(symbols) <= MAX_SYMBOLS or len(set(symbols)) < len(symbols):
-            raise InputError(
-                f"ObservationSequence: symbols is {symbols!r:.60}; expected 2 to {MAX_SYMBOLS} different ones."
-            )
+            raise InputError(f"symbols is {symbols!r:.60}; expected 2 to {MAX_SYMBOLS}, all different.")
         indices = pd.Index(symbols).get_indexer(pd.Index(series))
         self._refuse(series, indices < 0, f"one of the symbols {', '.join(map(repr, symbols))}")
         return indices

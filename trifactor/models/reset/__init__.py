@@ -1,0 +1,1 @@
+"""The table and network models of Sakamoto, Okuzaki, Sato and Mushiake."""
