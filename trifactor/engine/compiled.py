@@ -1,0 +1,81 @@
+"""engine="compiled": translates a network, compiles it, and looks after its buffers between calls."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import brian, compiler
+from .clocks import Clocks
+from .control import BAD_INDEX, END, NOW, PAUSE, new_control
+from .passes import optimise
+from .randomness import Brian2Random, FastRandom
+from .source import write_source
+from .translation import Translation
+
+
+class CompiledEngine:
+    def __init__(
+        self,
+        network: brian.Network,
+        clocks: Clocks,
+        period: int,
+        seed: int,
+        random: str,
+        passes: Collection[str],
+    ) -> None:
+        self._network = network
+        self._reader = brian.BlockReader(network, clocks)
+        blocks = self._reader.blocks(in_brian2_order=random == "brian2")
+        control = new_control()
+        translation = Translation(blocks, clocks, period, control)
+        self._recorders, self._queues = translation.recorders, translation.queues
+        self._generators = translation.generators
+        self.random = Brian2Random(seed) if random == "brian2" else FastRandom(seed, "block_random" in passes)
+        program = optimise(translation.program, passes, self._queues)
+        self.source, self._arrays = write_source(program, self.random, control)
+        self._control = memoryview(control.values)
+        self._growing = [queue for queue in self._queues.values() if queue.grows]
+        for name in self._queues:
+            network.check_queued(name, network.queued(name))
+            self.set_queued(name, network.queued(name))
+        self._bind = compiler.load(self.source, [array.values.dtype for array in self._arrays])
+        self.find_arrays()
+
+    def run(self, first: int, last: int) -> None:
+        control = self._control
+        if self._generators:
+            self.reload_spike_times()
+        recording = [recorder for recorder in self._recorders if recorder.switch()]
+        control[NOW], control[END] = first, last
+        while control[NOW] < last:
+            control[PAUSE] = 0
+            self._run()
+            for recorder in recording:
+                recorder.flush()
+            if control[PAUSE] and any([queue.make_room() for queue in self._growing]):  # noqa: C419
+                self.find_arrays()
+        if control[BAD_INDEX]:
+            control[BAD_INDEX] = 0
+            raise IndexError("The index of a linked variable or the column of a TimedArray is out of range.")
+
+    def reload_spike_times(self) -> None:
+        if self._network.reload_spike_times(compiled=True):
+            self.find_arrays()
+
+    def find_arrays(self) -> None:
+        """Point the compiled code at the arrays, after some have been replaced."""
+        self._reader.refresh()
+        for times, count in self._generators:
+            count.values[0] = len(times.values)
+        self._run = self._bind([array.values for array in self._arrays])
+
+    def queued(self, name: str) -> NDArray[Any]:
+        return self._queues[name].contents() if name in self._queues else np.zeros((0, 2), dtype=np.int64)
+
+    def set_queued(self, name: str, rows: NDArray[Any]) -> None:
+        if name in self._queues:
+            self._queues[name].fill(rows)

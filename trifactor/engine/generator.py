@@ -1,0 +1,130 @@
+"""Random numbers for compiled code: SplitMix64 (Steele, Lea and Flood, 2014), used by position.
+
+Word n of a stream is a function of its key and n alone, so blocks vectorise and the numbers do not depend on
+how they are batched. Each word gives two uniform numbers of 32 bits, or two normal ones by the Box-Muller
+transform in float32 (accurate to about 1e-6, with tails to 6.6 standard deviations).
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numpy import float32, float64, int32, int64, uint32, uint64
+
+from .primitives import bits_of_single, helper, inlined, multiply_add, prepare_loops, single_of_bits, sqrt
+
+# A stream's state: its key, the turns taken, the numbers per turn and per block, and the positions in the buffer.
+KEY, POSITION, SIZE, BLOCK, START, END = range(6)
+
+
+@inlined
+def splitmix64(key: Any, position: Any) -> Any:
+    word = uint64(key) + uint64(position + 1) * uint64(0x9E3779B97F4A7C15)
+    word = (word ^ (word >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return word ^ (word >> uint64(31))
+
+
+@helper
+def fill_uniform(numbers: Any, key: Any, first: int, words: int) -> None:
+    prepare_loops()
+    for n in range(words):
+        word = splitmix64(key, first + n)
+        numbers[2 * n] = (float64(uint32(word)) + 0.5) * 2.0**-32
+        numbers[2 * n + 1] = (float64(uint32(word >> uint64(32))) + 0.5) * 2.0**-32
+
+
+@helper
+def fill_normal(numbers: Any, key: Any, first: int, words: int) -> None:
+    prepare_loops()
+    for n in range(words):
+        word = splitmix64(key, first + n)
+        uniform = (float32(int32(word >> uint64(33))) + float32(0.5)) * float32(2.0**-31)
+        # log(uniform) = exponent * log(2) + 2 * atanh(s), with the mantissa between sqrt(1/2) and sqrt(2).
+        shifted = int32(bits_of_single(uniform) - 0x3F3504F3)
+        mantissa = single_of_bits(int32((shifted & 0x7FFFFF) + 0x3F3504F3))
+        s = (mantissa - float32(1)) / (mantissa + float32(1))
+        square = s * s
+        series = multiply_add(square, float32(-4 / 7), float32(-4 / 5))
+        series = multiply_add(square, multiply_add(square, series, float32(-4 / 3)), float32(-4))
+        radius = sqrt(multiply_add(float32(int32(shifted >> 23)), float32(-2 * math.log(2)), s * series))
+        # Sine and cosine of a quarter of the angle converge fast; the angle is then doubled twice.
+        quarter = (float32(int32(uint32(word))) + float32(0.5)) * float32(math.pi * 2.0**-33)
+        square = quarter * quarter
+        sine = multiply_add(square, float32(1 / 362880), float32(-1 / 5040))
+        sine = multiply_add(square, multiply_add(square, sine, float32(1 / 120)), float32(-1 / 6))
+        sine = multiply_add(square * quarter, sine, quarter)
+        cosine = multiply_add(square, float32(1 / 40320), float32(-1 / 720))
+        cosine = multiply_add(square, multiply_add(square, cosine, float32(1 / 24)), float32(-1 / 2))
+        cosine = multiply_add(square, cosine, float32(1))
+        sine, cosine = float32(2) * sine * cosine, multiply_add(float32(-2) * sine, sine, float32(1))
+        numbers[2 * n] = radius * float32(2) * sine * cosine
+        numbers[2 * n + 1] = radius * multiply_add(float32(-2) * sine, sine, float32(1))
+
+
+@inlined
+def _needs_filling(state: Any, turn: int) -> bool:
+    """If the buffer lacks a turn's numbers, mark it as holding the block that starts with them."""
+    position = turn * state[SIZE]
+    if (position >= state[START]) & (position + state[SIZE] <= state[END]):
+        return False
+    state[START] = position & -2
+    state[END] = state[START] + ((position - state[START] + state[BLOCK] + 1) & -2)
+    return True
+
+
+@helper
+def uniform_block(numbers: Any, state: Any, turn: int) -> int:
+    """Make sure that the buffer holds a turn's numbers, and return where they start."""
+    if _needs_filling(state, turn):
+        fill_uniform(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
+    return turn * state[SIZE] - state[START]
+
+
+@helper
+def normal_block(numbers: Any, state: Any, turn: int) -> int:
+    if _needs_filling(state, turn):
+        fill_normal(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
+    return turn * state[SIZE] - state[START]
+
+
+@inlined
+def next_turn(state: Any) -> int:
+    state[POSITION] += 1
+    return state[POSITION] - 1
+
+
+@helper
+def binomial_quantile(uniform: float, law: Any) -> float:
+    """Invert the distribution of the rarer outcome. `law` is (trials, probability, chance of none of it)."""
+    trials, probability, mass, count = law[0], law[1], law[2], 0.0
+    rarer = min(probability, 1 - probability)
+    while (uniform > mass) & (count < trials):
+        uniform -= mass
+        count += 1
+        mass *= (trials - count + 1) * rarer / (count * (1 - rarer))
+    return count if probability <= 0.5 else trials - count
+
+
+@helper
+def poisson_quantile(uniform: float, mean: float) -> float:
+    """Invert a Poisson distribution outwards from its mode, where the mass cannot underflow."""
+    if not 0 < mean < 1e9:
+        return 0.0 if mean == 0 else math.nan
+    low = high = float64(int64(mean))
+    below = above = math.exp(low * math.log(mean) - mean - math.lgamma(low + 1))
+    uniform -= above
+    while (uniform > 0) & (above + below > 0):
+        if low > 0:
+            below *= low / mean
+            low -= 1
+            uniform -= below
+            if uniform <= 0:
+                return low
+        else:
+            below = 0.0
+        high += 1
+        above *= mean / high
+        uniform -= above
+    return high if uniform <= 0 else float64(int64(mean))

@@ -1,0 +1,190 @@
+"""What a network does in one time step, as a list of operations. The passes rewrite this list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .expressions import STEP, TRUE, Array, Node, arrays_in, walk
+
+
+@dataclass(eq=False)
+class Connection:
+    """The two ends of every synapse of one Synapses object."""
+
+    name: str
+    pre: Array
+    post: Array
+
+
+@dataclass(frozen=True)
+class Events:
+    """The elements from `start` to `stop` of a group that fired in this step.
+
+    `space` lists those of the whole group in order, and its last entry is their number.
+    """
+
+    space: Array
+    start: int
+    stop: int
+
+    @property
+    def count(self) -> Node:
+        return self.space[len(self.space.values) - 1]
+
+    @property
+    def whole(self) -> bool:
+        return self.stop - self.start == len(self.space.values) - 1
+
+
+@dataclass(frozen=True)
+class Each:
+    """Every neuron of a group, or every synapse of a connection."""
+
+    size: int
+    connection: Connection | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Pathway:
+    """The synapses that events reach in this step."""
+
+    name: str
+    events: Events
+    connection: Connection
+    side: Node  # PRE or POST: the end at which the events happen
+    delays: NDArray[Any]  # in steps of the source's clock: one for all synapses, or one for each
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """One call of a random function in the equations."""
+
+    name: str
+    distribution: str  # the name of NumPy's method: "rand", "randn", "poisson" or "binomial"
+    parameters: tuple[float, ...] = ()
+    shared: bool = False  # one number for the whole group
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The lines of generated code that visit the elements of an operation."""
+
+    inner: tuple[str, ...] = ()  # opens the loop over elements; each line is nested in the one before
+    outer: tuple[str, ...] = ()  # opens a loop around that, in which `row` is fixed
+    row: Node | None = None
+    before: tuple[str, ...] = ()  # runs in every step, even when the operation is idle
+    arrays: tuple[Array, ...] = ()  # what these lines use
+
+
+class Level(IntEnum):
+    """How often a value changes, and so where the generated code computes it."""
+
+    CONSTANT = 0
+    TIME = 1  # once per step, for all operations
+    SHARED = 2  # once per operation
+    ROW = 3
+    ELEMENT = 4
+
+
+Stores = dict[Node, Node]  # the new value of each place, in terms of the old values of all
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """New values for some variables of some elements."""
+
+    name: str
+    domain: Each | Events | Pathway | None  # None: there are shared stores only
+    stores: Stores = field(default_factory=dict)  # for each element in turn
+    shared_stores: Stores = field(default_factory=dict)  # once
+    tick: Node = STEP  # the step count of the operation's own clock
+    due: Node = TRUE  # whether it runs in this step
+    needed: Node = TRUE  # false when the loop would change nothing
+    row_needed: Node = TRUE  # the same for one row
+    fires: tuple[Events, Node] | None = None  # a threshold: where it lists the elements that meet it
+    draws: tuple[Node, ...] = ()  # in the order in which Brian2 makes them
+    draws_by_element: bool = False  # Brian2 makes all draws for one element before the next
+    observer: bool = False  # a monitor, which must not affect how the rest is computed
+    loop: Loop = Loop()
+    description: str = ""
+
+    @property
+    def expressions(self) -> list[Node]:
+        stores = [*self.stores.items(), *self.shared_stores.items()]
+        parts = [part for place, value in stores for part in (place.arguments[0], value)]
+        return [*parts, self.due, self.needed, self.row_needed, *(self.fires[1:] if self.fires else ())]
+
+    @property
+    def reads(self) -> set[Array]:
+        return arrays_in(*self.expressions, *self.draws)
+
+    @property
+    def writes(self) -> set[Array]:
+        return {place.detail for place in (*self.stores, *self.shared_stores)}
+
+    @property
+    def connection(self) -> Connection | None:
+        return getattr(self.domain, "connection", None)
+
+    def uses(self, node: Node) -> bool:
+        return node in walk(*self.expressions, *self.draws)
+
+    def rewritten(self, rewrite: Callable[[Node], Node]) -> Operation:
+        """The same operation with `rewrite` applied to everything that it reads."""
+
+        def rewrite_stores(stores: Stores) -> Stores:
+            return {place.detail[rewrite(place.arguments[0])]: rewrite(new) for place, new in stores.items()}
+
+        return replace(
+            self,
+            stores=rewrite_stores(self.stores),
+            shared_stores=rewrite_stores(self.shared_stores),
+            due=rewrite(self.due),
+            needed=rewrite(self.needed),
+            row_needed=rewrite(self.row_needed),
+            fires=self.fires and (self.fires[0], rewrite(self.fires[1])),
+            draws=tuple(map(rewrite, self.draws)),
+        )
+
+    def levels(self) -> Callable[[Node], Level]:
+        """A function that tells how often a value changes within this operation."""
+        changing = {place.detail for place in self.stores}
+
+        @cache
+        def level(node: Node) -> Level:
+            if node.operator == "index":
+                return Level.TIME if node is STEP else Level.ROW if node is self.loop.row else Level.ELEMENT
+            if node.operator == "draw":
+                return Level.SHARED if node.detail.shared else Level.ELEMENT
+            if node.operator == "load" and node.detail in changing:
+                return Level.ELEMENT
+            least = Level.SHARED if node.operator in ("load", "checked") else Level.CONSTANT
+            return max([least, *map(level, node.arguments)])
+
+        return level
+
+
+@dataclass
+class Program:
+    """The operations of every step, and those that bring lazy variables up to date after a period."""
+
+    operations: list[Operation]
+    closing: list[Operation] = field(default_factory=list)
+    labels: dict[Node, str] = field(default_factory=dict)  # the user's names for values
+
+    def map(self, change: Callable[[Operation], Operation | Iterable[Operation]]) -> Program:
+        """Replace each operation by none, one or several."""
+
+        def changed(operations: list[Operation]) -> list[Operation]:
+            results = map(change, operations)
+            return [
+                new for result in results for new in ([result] if isinstance(result, Operation) else result)
+            ]
+
+        return Program(changed(self.operations), changed(self.closing), self.labels)

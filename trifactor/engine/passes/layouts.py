@@ -1,0 +1,156 @@
+"""Chooses the loops that visit an operation's elements, from how its synapses are laid out.
+
+Synapses always stay in Brian2's order. If they form a full matrix, indices are computed and rows vectorise.
+If they are sorted by presynaptic cell, a cell's synapses are one run. Otherwise a table lists them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from ..expressions import POST, PRE, Array
+from ..operations import Connection, Each, Events, Loop, Operation, Pathway
+from ..queues import Queue, SynapseQueue, by_source
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Every cell of `rows` is connected once to every cell of `columns`, row after row."""
+
+    rows: range
+    columns: range
+
+    @property
+    def synapse(self) -> str:
+        offset = self.rows.start * len(self.columns) + self.columns.start
+        return f"k = pre * {len(self.columns)} + post" + (f" - {offset}" if offset else "")
+
+
+class Layouts:
+    def __init__(self, queues: Mapping[str, Queue], specialise: bool) -> None:
+        self._queues, self._specialise = queues, specialise
+        self._matrix, self._sorted = cache(self._find_matrix), cache(self._find_sorted)
+        self._tables: dict[str, Array] = {}
+
+    def _find_sorted(self, connection: Connection) -> bool:
+        return self._specialise and bool((np.diff(connection.pre.values) >= 0).all())
+
+    def _find_matrix(self, connection: Connection) -> Matrix | None:
+        pre, post = connection.pre.values, connection.post.values
+        if not len(pre) or not self._sorted(connection):
+            return None
+        rows, columns = range(pre[0], pre[-1] + 1), range(post[0], post[-1] + 1)
+        if len(rows) * len(columns) != len(pre):
+            return None
+        shape = len(rows), len(columns)
+        full = (pre.reshape(shape).T == np.array(rows)).all() and (
+            post.reshape(shape) == np.array(columns)
+        ).all()
+        return Matrix(rows, columns) if full else None
+
+    def with_loop(self, operation: Operation) -> Operation:
+        domain = operation.domain
+        if isinstance(domain, Events):
+            opening = _fired(domain, "k", range(domain.start, domain.stop))
+            return replace(operation, loop=Loop(inner=opening, arrays=(domain.space,)))
+        if isinstance(domain, Pathway):
+            return replace(operation, loop=self._pathway(operation, domain))
+        if isinstance(domain, Each) and domain.connection:
+            return replace(operation, loop=self._all_synapses(operation, domain.connection))
+        if isinstance(domain, Each):
+            return replace(operation, loop=Loop(inner=(f"for k in range({domain.size}):",)))
+        return operation
+
+    def _table(self, name: str, values: object) -> Array:
+        return self._tables.setdefault(name, Array(name, np.ascontiguousarray(values)))
+
+    def _all_synapses(self, operation: Operation, connection: Connection) -> Loop:
+        matrix = self._matrix(connection)
+        if matrix and (operation.uses(PRE) or operation.uses(POST)):
+            inner = (f"for post in {_range(matrix.columns)}:", matrix.synapse)
+            return Loop(inner, (f"for pre in {_range(matrix.rows)}:",), PRE)
+        pre = connection.pre.values
+        if operation.uses(PRE) and self._sorted(connection):
+            starts = self._table(
+                f"{connection.name}_rows", np.concatenate([[0], np.cumsum(np.bincount(pre))])
+            )
+            count = self._table(f"{connection.name}_row_count", [len(starts.values) - 1])
+            inner = (
+                f"for k in range({starts.name}[pre], {starts.name}[pre + 1]):",
+                f"post = {connection.post.name}[k]",
+            )
+            return Loop(
+                inner, (f"for pre in range({count.name}[0]):",), PRE, arrays=(starts, count, connection.post)
+            )
+        # The number of synapses is data, because it changes with the seed.
+        count = self._table(f"{connection.name}_synapse_count", [len(pre)])
+        ends, arrays = _ends(operation, connection)
+        return Loop((f"for k in range({count.name}[0]):", *ends), arrays=(count, *arrays))
+
+    def _pathway(self, operation: Operation, pathway: Pathway) -> Loop:
+        connection, events, queue = pathway.connection, pathway.events, self._queues.get(pathway.name)
+        before = (f"first, last = {queue.call}",) if queue else ()
+        arrays = queue.arrays if queue else (events.space,)
+        if isinstance(queue, SynapseQueue):
+            ends, tables = _ends(operation, connection)
+            inner = ("for entry in range(first, last):", f"k = {queue.ring.name}[entry]", *ends)
+            return Loop(inner, before=before, arrays=(*arrays, *tables))
+
+        near, far = ("pre", "post") if pathway.side is PRE else ("post", "pre")
+        cells, matrix = range(events.start, events.stop), self._matrix(connection)
+        if matrix:
+            cells, partners = (
+                (matrix.rows, matrix.columns) if near == "pre" else (matrix.columns, matrix.rows)
+            )
+            inner = (f"for {far} in {_range(partners)}:", matrix.synapse)
+        else:
+            order, first = by_source(pathway)
+            starts = self._table(f"{connection.name}_{near}_starts", first)
+            run = f"range({starts.name}[{near}], {starts.name}[{near} + 1])"
+            if near == "pre" and self._sorted(connection):
+                inner = (f"for k in {run}:", f"post = {connection.post.name}[k]")
+                arrays += (starts, connection.post)
+            else:
+                synapses = self._table(f"{connection.name}_by_{near}", order)
+                others = self._table(
+                    f"{connection.name}_{far}_by_{near}", getattr(connection, far).values[order]
+                )
+                inner = (
+                    f"for entry in {run}:",
+                    f"k = {synapses.name}[entry]",
+                    f"{far} = {others.name}[entry]",
+                )
+                arrays += (starts, synapses, others)
+        return Loop(inner, _fired(events, near, cells, queue), pathway.side, before, arrays)
+
+
+def _range(cells: range) -> str:
+    return f"range({cells.start}, {cells.stop})" if cells.start else f"range({cells.stop})"
+
+
+def _fired(events: Events, index: str, cells: range, queue: Queue | None = None) -> tuple[str, ...]:
+    """Lines that visit those of `cells` whose events arrive now."""
+    size = len(events.space.values) - 1
+    listing, span = (
+        (queue.ring.name, "first, last") if queue else (events.space.name, f"{events.space.name}[{size}]")
+    )
+    lines = (f"for event in range({span}):", f"{index} = {listing}[event]")
+    return (
+        lines
+        if len(cells) == size
+        else (*lines, f"if ({index} >= {cells.start}) & ({index} < {cells.stop}):")
+    )
+
+
+def _ends(operation: Operation, connection: Connection) -> tuple[list[str], list[Array]]:
+    """Lines that look up the ends of synapse k, and the arrays that they use."""
+    used = [
+        (end.detail, array)
+        for end, array in ((PRE, connection.pre), (POST, connection.post))
+        if operation.uses(end)
+    ]
+    return [f"{name} = {array.name}[k]" for name, array in used], [array for _, array in used]

@@ -1,0 +1,158 @@
+"""Single machine instructions that numba lacks. Each also works in plain Python, where tests run it."""
+
+from __future__ import annotations
+
+import ctypes
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
+
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+helper = register_jitable(**OPTIONS)
+inlined = register_jitable(forceinline=True, **OPTIONS)
+DRAW_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, ctypes.c_int64, ctypes.c_double)
+Function = Callable[..., Any]
+
+
+def _compiled_as(result: Function, build: Function) -> Callable[[Function], Function]:
+    """Compile calls of a Python function with `build(builder, *values)`. `result` maps the argument types."""
+
+    def register(function: Function) -> Function:
+        type_callable(function)(lambda context: result)
+
+        @lower_builtin(function, types.VarArg(types.Any))
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return build(builder, *values) or context.get_dummy_value()
+
+        return function
+
+    return register
+
+
+def _llvm(builder: Any, name: str, *values: Any) -> Any:
+    signature = ir.FunctionType(values[0].type, [value.type for value in values])
+    return builder.call(builder.module.declare_intrinsic(f"llvm.{name}", [values[0].type], signature), values)
+
+
+def _unary(name: str, function: Function) -> Function:
+    return _compiled_as(lambda x: x, lambda builder, x: _llvm(builder, name, x))(lambda x: function(x))
+
+
+floor, ceil, trunc = _unary("floor", np.floor), _unary("ceil", np.ceil), _unary("trunc", np.trunc)
+rint, sqrt = _unary("rint", np.rint), _unary("sqrt", np.sqrt)
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    return yes if condition else no
+
+
+@type_callable(where)
+def _type_where(context: Any) -> Function:
+    def typer(condition: Any, yes: Any, no: Any) -> Any:
+        common = context.unify_types(types.unliteral(yes), types.unliteral(no))
+        return common(types.boolean, common, common)
+
+    return typer
+
+
+lower_builtin(where, types.boolean, types.Any, types.Any)(
+    lambda _, builder, __, values: builder.select(*values)
+)
+
+
+@inlined
+def clip(value: Any, low: Any, high: Any) -> Any:
+    raised = where(value < low, low, value)
+    return where(raised > high, high, raised)
+
+
+@_compiled_as(lambda word: types.int64, lambda builder, word: builder.cttz(word, cgutils.true_bit))
+def lowest_bit(word: int) -> int:
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@_compiled_as(lambda x: types.int32, lambda builder, x: builder.bitcast(x, ir.IntType(32)))
+def bits_of_single(x: Any) -> Any:
+    return np.float32(x).view(np.int32)
+
+
+@_compiled_as(lambda x: types.float32, lambda builder, x: builder.bitcast(x, ir.FloatType()))
+def single_of_bits(x: Any) -> Any:
+    return np.int32(x).view(np.float32)
+
+
+@_compiled_as(lambda x: types.float64, lambda builder, x: builder.bitcast(x, ir.DoubleType()))
+def double_of_bits(x: Any) -> Any:
+    return np.int64(x).view(np.float64)
+
+
+@_compiled_as(lambda a, b, c: a, lambda builder, *values: _llvm(builder, "fmuladd", *values))
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    return a * b + c
+
+
+def _call_back(builder: Any, address: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
+    return builder.call(builder.inttoptr(address, signature.as_pointer()), values)
+
+
+@_compiled_as(lambda address, stream, count, argument: types.float64, _call_back)
+def numpy_draw(address: int, stream: int, count: int, argument: float) -> float:
+    return DRAW_SIGNATURE(int(address))(int(stream), int(count), float(argument))
+
+
+def _prepare_loops(builder: Any) -> None:
+    for argument in builder.function.args:
+        if isinstance(argument.type, ir.PointerType):
+            argument.add_attribute("noalias")
+    set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+
+@_compiled_as(lambda: types.none, _prepare_loops)
+def prepare_loops() -> None:
+    """Tell the compiler that this function's arrays do not overlap, and to use the widest vectors."""
+
+
+@intrinsic(prefer_literal=True)
+def call_with_arrays(typing: Any, function: Any, table: Any, prototype: Any) -> Any:
+    """Call a function with the arrays whose addresses are in `table`, as pointers of the prototype's types.
+
+    Meanwhile x86 processors treat numbers below 1e-308 as zero: a trace that has decayed so far would
+    otherwise make every operation on it a hundred times slower.
+    """
+    pointers = tuple(types.CPointer(types.__dict__[name]) for name in prototype.literal_value.split())
+    signature = function.get_call_type(typing, pointers, {})
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        addresses = context.make_array(table)(context, builder, values[1]).data
+        arguments = [
+            builder.inttoptr(
+                builder.load(cgutils.gep(builder, addresses, number)), context.get_value_type(pointer)
+            )
+            for number, pointer in enumerate(pointers)
+        ]
+
+        def control_register(action: str, slot: Any) -> None:
+            kind = ir.FunctionType(ir.VoidType(), [slot.type])
+            builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{action}mxcsr"), [slot]
+            )
+
+        x86 = platform.machine().lower() in ("x86_64", "amd64")
+        saved, flushing = (cgutils.alloca_once(builder, ir.IntType(32)) for _ in range(2))
+        if x86:
+            control_register("st", saved)
+            builder.store(builder.or_(builder.load(saved), ir.IntType(32)(0x8040)), flushing)
+            control_register("ld", flushing)
+        context.get_function(function, signature)(builder, arguments)
+        if x86:
+            control_register("ld", saved)
+        return context.get_dummy_value()
+
+    return types.none(function, table, prototype), generate

@@ -1,0 +1,176 @@
+"""Where random numbers come from, and the generated code that fetches them."""
+
+from __future__ import annotations
+
+import ctypes
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import UnsupportedFeature
+from .expressions import TRUE, Array, Node
+from .generator import BLOCK, END, KEY, POSITION, SIZE, START
+from .operations import Each, Operation, Pathway, Stream
+from .primitives import DRAW_SIGNATURE
+from .source import nest
+
+BLOCK_LENGTH = 512  # long enough to vectorise, short enough that many streams share the fastest cache
+
+
+@dataclass
+class DrawCode:
+    """In `values`, {0} stands for a draw's mask and {1} for its argument."""
+
+    always: list[str] = field(default_factory=list)  # runs even when the operation is idle
+    before_loop: list[str] = field(default_factory=list)
+    values: dict[Node, str] = field(default_factory=dict)
+    arrays: list[Array] = field(default_factory=list)
+    in_loop: bool = False  # the loop itself advances a generator that others share, so it is never skipped
+
+
+class FastRandom:
+    """Each call of a random function has its own SplitMix64 stream, keyed by the seed and its name.
+
+    Where all elements draw, element k at tick n takes number n * size + k, so idle ticks need no draws.
+    """
+
+    def __init__(self, seed: int, in_blocks: bool) -> None:
+        self._seed, self._block = seed, BLOCK_LENGTH if in_blocks else 0
+        self._states: dict[str, NDArray[Any]] = {}
+
+    def code(self, operation: Operation) -> DrawCode:
+        code = DrawCode()
+        for number, draw in enumerate(operation.draws):
+            stream: Stream = draw.detail
+            by_tick = isinstance(operation.domain, Each) and not stream.shared
+            size = operation.domain.size if by_tick else 1  # type: ignore[union-attr]
+            shape = "normal" if stream.distribution == "randn" else "uniform"
+            dtype = np.float32 if shape == "normal" else np.float64
+            numbers = Array(f"{stream.name}_numbers", np.zeros(max(size, self._block) + 2, dtype=dtype))
+            state = Array(f"{stream.name}_state", self._new_state(stream, size))
+            code.arrays += [numbers, state]
+            if by_tick:
+                code.before_loop.append(
+                    f"start_{number} = {shape}_block({numbers.name}, {state.name}, {{tick}})"
+                )
+                value = f"float64({numbers.name}[start_{number} + k])"
+            else:
+                value = f"float64({numbers.name}[{shape}_block({numbers.name}, {state.name}, next_turn({state.name}))])"
+            if stream.distribution == "poisson":
+                value = f"poisson_quantile({value}, float64({{1}}))"
+            elif stream.distribution == "binomial":
+                trials, probability = stream.parameters
+                rarer = min(probability, 1 - probability)
+                table = Array(f"{stream.name}_law", np.array([trials, probability, (1 - rarer) ** trials]))
+                code.arrays.append(table)
+                value = f"binomial_quantile({value}, {table.name})"
+            code.values[draw] = value
+        return code
+
+    def _new_state(self, stream: Stream, size: int) -> NDArray[Any]:
+        state = self._states[f"generator.{stream.name}"] = np.zeros(6, dtype=np.int64)
+        digest = hashlib.sha256(f"{self._seed} {stream.name}".encode()).digest()
+        state[[KEY, SIZE, BLOCK]] = (
+            int.from_bytes(digest[:8], "little", signed=True),
+            size,
+            max(size, self._block),
+        )
+        return state
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return {name: state[[KEY, POSITION]] for name, state in self._states.items()}
+
+    def set_state(self, snapshot: Mapping[str, NDArray[Any]]) -> None:
+        for name, state in self._states.items():
+            state[[KEY, POSITION]] = snapshot[name]
+            state[[START, END]] = 0
+
+
+class Brian2Random:
+    """NumPy's legacy generator, which Brian2 uses. Compiled code calls back to it in Brian2's order."""
+
+    def __init__(self, seed: int) -> None:
+        words = seed if seed < 2**32 else np.random.SeedSequence(seed).generate_state(4)
+        self._generator = np.random.RandomState(words)
+        self._streams: list[tuple[Stream, Array | None]] = []
+        self._callback = DRAW_SIGNATURE(self._draw)
+        self._address = Array(
+            "numpy_generator", np.array([ctypes.cast(self._callback, ctypes.c_void_p).value])
+        )
+
+    @contextmanager
+    def as_global(self) -> Iterator[None]:
+        """Lend this state to NumPy's global generator, and give the user's own back afterwards."""
+        users = np.random.get_state(legacy=False), np.random.get_bit_generator()  # noqa: NPY002
+        np.random.set_bit_generator(np.random.MT19937(0))
+        np.random.set_state(self._generator.get_state())  # noqa: NPY002
+        try:
+            yield
+        finally:
+            self._generator.set_state(np.random.get_state())  # noqa: NPY002
+            np.random.set_bit_generator(users[1])
+            np.random.set_state(users[0])  # noqa: NPY002
+
+    def _draw(self, number: int, count: int, argument: float) -> float:
+        stream, block = self._streams[number]
+        sample = getattr(self._generator, stream.distribution)
+        if stream.distribution == "poisson":
+            return float(sample(argument)) if 0 <= argument < 1e18 else np.nan
+        values = sample(*stream.parameters, count)
+        if block is None:
+            return float(values[0])
+        block.values[:count] = values
+        return 0.0
+
+    def code(self, operation: Operation) -> DrawCode:
+        code, domain, loop = DrawCode(arrays=[self._address]), operation.domain, operation.loop
+        varying = [draw for draw in operation.draws if not draw.detail.shared]
+        for draw in [draw for draw in operation.draws if draw.detail.shared] + varying:
+            stream, call = draw.detail, f"numpy_draw(numpy_generator[0], {len(self._streams)}, "
+            one_by_one = stream.distribution == "poisson" or draw.arguments[0] is not TRUE
+            mixed = len(varying) < len(operation.draws)
+            if (
+                stream.shared
+                or operation.draws_by_element
+                or (draw is varying[-1] and (one_by_one or not isinstance(domain, Each)))
+            ):
+                argument = "float64({1})" if stream.distribution == "poisson" else "0.0"
+                code.values[draw] = f"{call}1, {argument}) if {{0}} else 0.0"
+                self._streams.append((stream, None))
+                continue
+            if one_by_one or mixed:
+                raise UnsupportedFeature(
+                    operation.name, 'random="brian2" with this mixture of random functions'
+                )
+            if isinstance(domain, Each):
+                size = domain.size
+            else:
+                size = len(domain.connection.pre.values) if isinstance(domain, Pathway) else domain.stop  # type: ignore[union-attr]
+            block = Array(f"{stream.name}_numbers", np.zeros(size))
+            self._streams.append((stream, block))
+            code.arrays.append(block)
+            cursor = f"taken_{len(self._streams)}"
+            if isinstance(domain, Each):
+                code.always.append(f"{call}{size}, 0.0)")
+                code.values[draw] = f"{block.name}[k]"
+            else:
+                counting = nest([*loop.outer, *loop.inner], [f"{cursor} += 1"])
+                code.always += [f"{cursor} = 0", *counting, f"{call}{cursor}, 0.0)", f"{cursor} = 0"]
+                code.values[draw] = f"{block.name}[{cursor}]; {cursor} += 1"
+        code.in_loop = any("numpy_draw" in value for value in code.values.values())
+        return code
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        _, key, position, has_normal, normal = self._generator.get_state()  # type: ignore[misc]
+        return {"generator.numpy": np.array([*key, position, has_normal, normal], dtype=np.float64)}
+
+    def set_state(self, snapshot: Mapping[str, NDArray[Any]]) -> None:
+        *key, position, has_normal, normal = snapshot["generator.numpy"]
+        self._generator.set_state(
+            ("MT19937", np.array(key, dtype=np.uint32), int(position), int(has_normal), normal)
+        )
