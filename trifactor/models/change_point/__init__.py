@@ -1,0 +1,1 @@
+"""Learners for a world that changes without warning (Liakoni, Modirshanechi, Gerstner and Brea 2021)."""

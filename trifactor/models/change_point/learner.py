@@ -1,0 +1,169 @@
+"""What the learners share: the prior, the signals, and `for_task`."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from trifactor.core.contracts import Spaces, declared
+from trifactor.core.errors import InputError
+from trifactor.core.kernel_model import KernelModel, ModelKernels
+from trifactor.core.kernels import kernel, memory
+from trifactor.core.parameters import check_parameter_names, parameter
+from trifactor.models.change_point.belief import State
+from trifactor.models.change_point.surprise import rival_names
+from trifactor.models.change_point.tuning import can_tune_on, tune
+
+MAX_BELIEF_NUMBERS = 32_000_000  # 256 MB
+
+
+@kernel
+def begin(state: State, observation: float, stage: int) -> None:
+    """The first observation is no sample. It serves only as the context of the first transition."""
+
+
+@kernel
+def act(state: State, observation: float, forced: int, generator: np.random.Generator) -> tuple[int, float]:
+    return 0, 0.0
+
+
+def learner_kernels(learn: Callable[..., None]) -> ModelKernels:
+    return ModelKernels(begin, act, learn)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(KernelModel):
+    """For numbers y ~ N(θ, noise²), and the prior is θ ~ N(prior_mean, prior_spread²). For symbols the
+    prior is Dirichlet(concentration).
+
+    transitions     keep a belief for each preceding symbol; a change renews them all
+    rival_measures  also report the other measures of surprise
+    """
+
+    noise: float | None = parameter(None, at_least=1e-12, at_most=1e12)
+    prior_mean: float = parameter(0.0, at_least=-1e12, at_most=1e12)
+    prior_spread: float = parameter(1.0, at_least=1e-12, at_most=1e12)
+    concentration: float = parameter(1.0, at_least=1e-6, at_most=1e6)
+    transitions: bool = False
+    rival_measures: bool = False
+
+    single: ClassVar[bool] = True  # it holds one component
+    free_parameter: ClassVar[str | None] = None
+
+    @classmethod
+    def for_task(cls, task: gymnasium.Env, **overrides: Any) -> Self:
+        """A learner that knows the task's true statistics.
+
+        Its free parameter, unless given, is tuned for the lowest squared error on a sequence that no
+        seed gives. A user's own sequence has no truth to tune on, so there it keeps its default.
+        """
+        check_parameter_names(cls, overrides)
+        statistics = declared(task, "statistics")
+        if statistics is None:
+            raise InputError(
+                f"{cls.__name__} predicts observations, and {type(task).__name__} declares no statistics of "
+                "them; expected a task such as VolatileGaussian or ObservationSequence."
+            )
+        names = [field.name for field in dataclasses.fields(cls)]
+        model = cls(**{name: value for name, value in statistics.items() if name in names} | overrides)
+        if cls.free_parameter is None or cls.free_parameter in overrides or not can_tune_on(task):
+            return model
+        return tune(model, cls.free_parameter, task)
+
+    def log_chances(self) -> tuple[float, float]:
+        """The logarithms of the assumed hazard and of one minus it."""
+        raise NotImplementedError
+
+    def room(self, numbers_per_component: int) -> int:
+        """How many components to allocate."""
+        return 1
+
+    def signal_names(self, spaces: Spaces) -> tuple[str, ...]:
+        gaussian = isinstance(spaces.observation, Box)
+        estimates = ["estimate"] if gaussian else [f"estimate_{symbol}" for symbol in range(spaces.states)]
+        rivals = rival_names(gaussian, self.single) if self.rival_measures else ()
+        return "log_surprise", "change_probability", "learning_rate", *estimates, *rivals
+
+    def initial_state(self, spaces: Spaces) -> State:
+        self._check_spaces(spaces)
+        if self.noise is None:
+            variance, channels = math.nan, spaces.states
+            prior_sum, prior_count = self.concentration, channels * self.concentration
+        else:
+            variance, channels = self.noise**2, 1
+            prior_count = variance / self.prior_spread**2
+            prior_sum = prior_count * self.prior_mean
+        contexts = channels if self.transitions else 1
+        width = contexts * (channels + 1) + 4
+        room = self.room(width)
+        if room * width > MAX_BELIEF_NUMBERS:
+            raise InputError(
+                f"{type(self).__name__} would hold {room * width:,} numbers on this task; the limit is "
+                f"{MAX_BELIEF_NUMBERS:,}. Use fewer components or symbols."
+            )
+        log_hazard, log_stability = self.log_chances()
+        state = State(
+            weights=np.zeros(room),
+            sums=np.zeros((contexts, channels, room)),
+            counts=np.zeros((contexts, room)),
+            shares=np.zeros(room),
+            scratch=np.zeros(room),
+            ages=np.zeros(room),
+            gaussian=self.noise is not None,
+            variance=variance,
+            prior_sum=prior_sum,
+            prior_count=prior_count,
+            log_hazard=log_hazard,
+            log_stability=log_stability,
+            rival_measures=bool(self.rival_measures),
+            single=self.single,
+            memory=memory(size=1, started=False, capped=False),
+        )
+        state.weights[0], state.sums[..., 0], state.counts[:, 0] = 1.0, prior_sum, prior_count
+        return state
+
+    def _check_spaces(self, spaces: Spaces) -> None:
+        name, space = type(self).__name__, spaces.observation
+        if spaces.actions != 1 or not isinstance(space, Box | Discrete):
+            raise InputError(
+                f"{name} predicts numbers or symbols and makes no choices; this task shows {space} and has "
+                f"{spaces.actions} actions. Expected a task such as VolatileGaussian."
+            )
+        if isinstance(space, Box) and self.noise is None:
+            raise InputError(
+                f"{name} needs `noise` to predict numbers, and `prior_mean` and `prior_spread` unless they "
+                "are 0 and 1; for_task takes them from a volatile task. If the numbers stand for symbols, "
+                "list those as the sequence's `symbols`."
+            )
+        if isinstance(space, Box) and self.transitions:
+            raise InputError(f"{name}: transitions need symbols, but the task shows numbers.")
+        if isinstance(space, Discrete) and self.noise is not None:
+            raise InputError(f"{name}: noise is for numbers, but the task shows symbols.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HazardLearner(Learner):
+    """`hazard` is the assumed probability of a change in each step (p_c)."""
+
+    hazard: float = parameter(0.01, at_least=0, at_most=1)
+
+    def log_chances(self) -> tuple[float, float]:
+        with np.errstate(divide="ignore"):
+            return float(np.log(self.hazard)), float(np.log1p(-self.hazard))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OddsLearner(Learner):
+    """`change_odds` (m) is free, and takes the place of hazard / (1 − hazard)."""
+
+    change_odds: float = parameter(0.1, above=0)
+
+    free_parameter = "change_odds"
+
+    def log_chances(self) -> tuple[float, float]:
+        return math.log(self.change_odds) - math.log1p(self.change_odds), -math.log1p(self.change_odds)

@@ -1,0 +1,111 @@
+"""Exact Bayesian inference, and message passing, which is the same with a cap on the components."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trifactor.core.contracts import Spaces
+from trifactor.core.errors import InputError
+from trifactor.core.kernels import kernel
+from trifactor.core.parameters import parameter
+from trifactor.models.change_point.belief import (
+    SMALLEST_WEIGHT,
+    State,
+    absorb,
+    branch,
+    context_of,
+    copy_component,
+    report,
+)
+from trifactor.models.change_point.learner import MAX_BELIEF_NUMBERS, HazardLearner, learner_kernels
+from trifactor.models.change_point.surprise import assess
+
+MAX_COMPONENTS = 200_000
+
+
+@kernel
+def _prune(state: State) -> None:
+    """Delete the components below the cut-off, and the lightest if there is no room for the next."""
+    now, weights = state.memory, state.weights
+    lightest, least = 0, weights[0]
+    for each in range(1, now.size):
+        if weights[each] < least:
+            lightest, least = each, weights[each]
+    if least >= state.cutoff:
+        if now.size < len(weights):
+            return
+        now.capped, weights[lightest] = True, 0.0
+    total = 0.0
+    for each in range(now.size - 1, -1, -1):
+        if weights[each] < state.cutoff:
+            now.size -= 1
+            copy_component(state, now.size, each)
+        else:
+            total += weights[each]
+    scale = 1 / total
+    for each in range(now.size):
+        weights[each] *= scale
+
+
+@kernel
+def learn(
+    state: State,
+    observation: float,
+    action: int,
+    reward: float,
+    outcome: float,
+    terminated: bool,
+    generator: np.random.Generator,
+    signals: np.ndarray,
+) -> None:
+    context = context_of(state, observation)
+    stay, change = assess(state, context, outcome, signals)
+    branch(state, stay, change)
+    _prune(state)
+    absorb(state, context, outcome)
+    report(state, context, outcome, signals)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExactBayes(HazardLearner):
+    """The exact posterior: a component for each possible time of the last change (Liakoni et al. 2021).
+
+        wᵢ ← (1 − γ) wᵢ Pᵢ(y) / Pₜ(y), a new prior component gets weight γ, and all absorb y
+
+    Weights below 10⁻¹⁶ are dropped. A step's cost grows with the time since the last change, so where
+    changes are rare use `MergingFilter`.
+    """
+
+    kernels = learner_kernels(learn)
+    single = False
+
+    def room(self, numbers_per_component: int) -> int:
+        return min(MAX_COMPONENTS, MAX_BELIEF_NUMBERS // numbers_per_component)
+
+    def initial_state(self, spaces: Spaces) -> State:
+        # A new component weighs about as much as the hazard, and must outlive its birth.
+        cutoff = max(SMALLEST_WEIGHT, min(1e-16, 1e-12 * self.hazard))
+        return super().initial_state(spaces)._replace(cutoff=cutoff)
+
+    def check(self, state: State) -> None:
+        if state.memory.capped:
+            raise InputError(
+                f"ExactBayes needs more than {len(state.weights) - 1:,} components for a stretch this long "
+                "without a change. Use MergingFilter, whose cost is bounded."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessagePassing(HazardLearner):
+    """Exact Bayes that deletes the lightest component past `components` (MP-N of Liakoni et al. 2021).
+
+    That may be the newest, so with much noise and rare changes it can miss a change for a long time.
+    """
+
+    components: int = parameter(20, at_least=1, at_most=MAX_COMPONENTS)
+
+    kernels = learner_kernels(learn)
+    single = False
+
+    def room(self, numbers_per_component: int) -> int:
+        return self.components + 1

@@ -1,0 +1,74 @@
+"""Finds the value of a learner's free parameter that gives the lowest squared error on a volatile task."""
+
+import dataclasses
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from trifactor.core.kernel_model import ModelKernels
+from trifactor.core.kernel_task import KernelTask, TaskKernels
+from trifactor.core.kernels import compile_cached
+from trifactor.models.change_point.belief import ESTIMATE
+
+CHANGES = 500  # the tuning sequence holds about this many, within the two limits on its length
+MIN_STEPS, MAX_STEPS = 20_000, 1_000_000
+STREAM = np.random.SeedSequence(0, spawn_key=(2,))  # no run draws from this
+COARSE_LOG_ODDS = range(-14, 9, 2)
+REFINEMENTS = (1, 0.5, 0.25, 0.125)
+
+
+def _truth_columns(task: KernelTask) -> list[int]:
+    return [index for index, name in enumerate(task.columns) if name.startswith("truth")]
+
+
+def can_tune_on(task: Any) -> bool:
+    return isinstance(task, KernelTask) and bool(_truth_columns(task))
+
+
+@cache
+def _error_loop(model: ModelKernels, task: TaskKernels) -> Any:
+    learn, (begin, transition) = model.learn, task
+
+    def total_error(
+        belief: Any,
+        world: Any,
+        generator: np.random.Generator,
+        steps: int,
+        truths: np.ndarray,
+        details: np.ndarray,
+        signals: np.ndarray,
+    ) -> float:
+        total = 0.0
+        observation, _ = begin(world, generator)
+        for _ in range(steps):
+            following, reward, terminated, _truncated = transition(world, np.int64(0), generator, details)
+            learn(belief, observation, np.int64(0), reward, following, terminated, generator, signals)
+            observation = following
+            for channel in range(len(truths)):
+                total += (signals[ESTIMATE + channel] - details[truths[channel]]) ** 2
+        return total
+
+    return compile_cached(total_error, learn, *task)
+
+
+def tune(model: Any, name: str, task: Any) -> Any:
+    """A copy of `model` with the best value of `name`, which is odds or a probability."""
+    steps = int(np.clip(CHANGES / max(task.statistics["hazard"], 1 / MAX_STEPS), MIN_STEPS, MAX_STEPS))
+    loop = _error_loop(model.kernels, task.kernels)
+
+    def candidate(log_odds: float) -> Any:
+        odds = math.exp(log_odds)
+        return dataclasses.replace(model, **{name: odds if name.endswith("odds") else odds / (1 + odds)})
+
+    @cache
+    def error(log_odds: float) -> float:
+        belief, generator = candidate(log_odds).initial_state(task.spaces), np.random.default_rng(STREAM)
+        scratch = np.zeros(len(task.columns)), np.zeros(len(model.signal_names(task.spaces)))
+        return loop(belief, task.start(), generator, steps, np.array(_truth_columns(task)), *scratch)
+
+    best: float = min(COARSE_LOG_ODDS, key=error)
+    for step in REFINEMENTS:
+        best = min((best, best - step, best + step), key=error)
+    return candidate(best)
