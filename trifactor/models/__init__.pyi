@@ -1,2 +1,14 @@
+from .change_point.leaky import LeakyIntegrator as LeakyIntegrator
+from .change_point.merging import MergingFilter as MergingFilter
+from .change_point.mixture import ExactBayes as ExactBayes
+from .change_point.mixture import MessagePassing as MessagePassing
+from .change_point.nassar import Nassar2010 as Nassar2010
+from .change_point.nassar import Nassar2012 as Nassar2012
+from .change_point.particle_filter import ParticleFilter as ParticleFilter
+from .change_point.smile import SMiLe as SMiLe
+from .change_point.variational_smile import VariationalSMiLe as VariationalSMiLe
 from .circuits.agent import RateCircuit as RateCircuit
 from .circuits.agent import SpikingCircuit as SpikingCircuit
+from .network import NetworkModel as NetworkModel
+from .reset.nnrl import NNRL as NNRL
+from .reset.table_td import TableTD as TableTD

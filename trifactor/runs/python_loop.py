@@ -12,7 +12,6 @@ import numpy as np
 from trifactor.core.errors import InputError, require_known
 from trifactor.core.kernel_task import KernelTask
 from trifactor.core.table import Table
-from trifactor.runs.participants import Participant
 from trifactor.runs.session import MAX_STEPS, History, Session
 
 TRANSITION = (
@@ -21,7 +20,7 @@ TRANSITION = (
 )
 
 
-def run_in_python(session: Session, participant: Participant, report: Callable[[float], None]) -> History:
+def run_in_python(session: Session, participant: Any, report: Callable[[float], None]) -> History:
     task, record, stages = session.task, session.record, session.spaces.stages
     uses_stage = getattr(session.model, "uses_stage", False)
     wanted_trials = None if record.trials is None else set(record.trials)

@@ -11,6 +11,7 @@ from trifactor.core.contracts import Model, Spaces, declared, spaces_of
 from trifactor.core.errors import InputError, require_known
 from trifactor.core.parameters import check_number
 from trifactor.core.record import Record
+from trifactor.core.run import Run
 from trifactor.core.spikes import SpikeStore
 
 MAX_STEPS = 50_000_000
@@ -30,6 +31,7 @@ class Session:
     steps: int | None = None
     record: Record = field(default_factory=Record)
     forced: np.ndarray | None = None
+    start_from: Run | None = None
     spaces: Spaces = field(init=False)
 
     def __post_init__(self) -> None:

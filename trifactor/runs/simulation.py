@@ -1,20 +1,25 @@
 """Runs a model on a task."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 
-from trifactor.core.errors import require_known
+from trifactor.core.errors import InputError, require_known
 from trifactor.core.kernel_model import KernelModel
 from trifactor.core.kernel_task import KernelTask
 from trifactor.core.provenance import describe, plain, versions
 from trifactor.core.record import Record
 from trifactor.core.run import Run
+from trifactor.models.network import NetworkModel
+from trifactor.runs.checkpoint import Checkpoint
 from trifactor.runs.compiled_loop import run_compiled
+from trifactor.runs.identity import identity
 from trifactor.runs.participants import Participant
 from trifactor.runs.progress import progress_bar
 from trifactor.runs.python_loop import run_in_python
-from trifactor.runs.session import Session
+from trifactor.runs.session import History, Session
 from trifactor.runs.tabulation import tabulate
 
 
@@ -27,30 +32,81 @@ def simulate(
     seed: int = 0,
     record: Record | None = None,
     engine: str = "compiled",
+    start_from: Run | None = None,
+    checkpoint: str | os.PathLike | None = None,
     progress: bool = False,
 ) -> Run:
-    """Run `model` on `task`. One seed fixes the run."""
+    """Run `model` on `task`. One seed fixes the run.
+
+    trials, steps  the length: trials after any lessons, or periods in all
+    record         spikes and traces to keep; the signals of every step are always kept
+    engine         "compiled", or as a check on it "brian2" for a circuit and "python" for other models
+    start_from     an earlier run of a circuit, whose trained state this one takes over
+    checkpoint     a file in which a circuit's run is saved as it goes. The same call resumes from it,
+                   and it is removed at the end
+    progress       draw a progress bar
+    """
     session = Session(model, task, seed, trials, steps, Record() if record is None else record)
-    return run_session(session, engine=engine, progress=progress)
+    session.start_from = start_from
+    run = run_session(session, engine=engine, checkpoint=checkpoint, progress=progress)
+    if checkpoint is not None:
+        Path(checkpoint).unlink(missing_ok=True)
+    return run
 
 
-def run_session(session: Session, *, engine: str = "compiled", progress: bool = False) -> Run:
-    """Choose the loop, run it, and tabulate. Simulation and replay both come through here."""
-    model, task, record = session.model, session.task, session.record
-    require_known(f"engine for {type(model).__name__}", engine, ("compiled", "python"))
-    kernels_only = isinstance(model, KernelModel) and isinstance(task, KernelTask)
-    with progress_bar(type(model).__name__ if progress else None, session.expected_steps) as report:
-        if engine == "compiled" and kernels_only and not (record.spikes or record.traces):
-            history = run_compiled(session, report)
-        else:
-            history = run_in_python(session, Participant(session), report)
+def check_session(session: Session, engine: str) -> None:
+    """Refuse options that do not fit the model."""
+    name, is_network = type(session.model).__name__, isinstance(session.model, NetworkModel)
+    require_known(f"engine for {name}", engine, ("compiled", "brian2" if is_network else "python"))
+    earlier = session.start_from
+    if earlier is not None and not (is_network and isinstance(earlier, Run) and earlier.state):
+        raise InputError(f"start_from continues a circuit from a run of one; found {name} and {earlier!r}.")
+
+
+def run_session(
+    session: Session,
+    *,
+    engine: str = "compiled",
+    checkpoint: str | os.PathLike | None = None,
+    progress: bool = False,
+) -> Run:
+    """Choose the loop, run it, and tabulate. Simulation, replay and sweeps all come through here."""
+    check_session(session, engine)
     metadata = {
-        "model": describe(model),
-        "task": describe(task),
+        "model": describe(session.model),
+        "task": describe(session.task),
         "seed": session.seed,
         "engine": engine,
-        "period": history.period,
-        "record": plain(record)["parameters"],
+        "record": plain(session.record)["parameters"],
         "versions": dict(versions()),
     }
+    if session.start_from is not None:
+        metadata["start_from"] = session.start_from.metadata
+    label = type(session.model).__name__ if progress else None
+    if isinstance(session.model, NetworkModel):
+        history = _run_network(session, engine, checkpoint, label)
+    elif checkpoint is not None:
+        raise InputError(f"Only circuits are checkpointed; {type(session.model).__name__} is not one.")
+    else:
+        history = _run_algorithm(session, engine, label)
+    metadata["period"] = history.period
     return Run(*tabulate(session, history), metadata, history.spikes, history.traces, history.state)
+
+
+def _run_network(session: Session, engine: str, path: str | os.PathLike | None, label: str | None) -> History:
+    from trifactor.runs.network_participant import NetworkParticipant  # loads Brian2
+
+    checkpoint = None if path is None else Checkpoint(path, identity(session, engine))
+    participant = NetworkParticipant(session, engine, checkpoint)
+    with progress_bar(label, session.expected_steps) as report:
+        return run_in_python(session, participant, report)
+
+
+def _run_algorithm(session: Session, engine: str, label: str | None) -> History:
+    kernels_only = isinstance(session.model, KernelModel) and isinstance(session.task, KernelTask)
+    compiled = engine == "compiled" and kernels_only and not (session.record.spikes or session.record.traces)
+    participant = None if compiled else Participant(session)
+    with progress_bar(label, session.expected_steps) as report:
+        if participant is None:
+            return run_compiled(session, report)
+        return run_in_python(session, participant, report)

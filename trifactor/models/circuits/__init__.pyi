@@ -1,0 +1,12 @@
+from .action import actor as actor
+from .builder import Builder as Builder
+from .builder import Population as Population
+from .novelty import novelty_cells as novelty_cells
+from .plasticity import Rule as Rule
+from .plasticity import three_factor_synapses as three_factor_synapses
+from .prediction import error_cells as error_cells
+from .prediction import world_model as world_model
+from .reward import critic as critic
+from .reward import dopamine as dopamine
+from .sensory import inputs as inputs
+from .surprise import noradrenaline as noradrenaline

@@ -1,0 +1,175 @@
+"""Any Brian2 network as a model. The circuits are built on this, and so can a user's own network be."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+from gymnasium.spaces import MultiBinary
+
+from trifactor.core.contracts import PERIOD, Spaces
+from trifactor.core.errors import InputError, require_known
+from trifactor.core.parameters import Checked, parameter
+from trifactor.core.table import Table
+
+if TYPE_CHECKING:  # importing Brian2 takes a second, so it waits until a network is built
+    from brian2 import Network
+
+
+class Moment(NamedTuple):
+    """What reaches the network in one period.
+
+    observation  the screen; None in a blank period between trials
+    reward       for the action of the period before
+    outcome      the observation that this action led to; None if that period asked for no action
+    responding   False when the screen is shown only to finish learning, and nothing can be done on it
+    """
+
+    observation: Any
+    reward: float = 0.0
+    outcome: Any = None
+    responding: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkModel(Checked):
+    """A subclass defines `build`, `show` and `choose`, and declares its parameters as fields.
+
+    The hooks reach variables as `live["group.variable"]`, a writable array in SI units.
+    """
+
+    period: float = parameter(PERIOD, above=0, at_most=100)
+
+    blank_between_trials: ClassVar[bool] = True
+
+    def build(self, spaces: Spaces, generator: np.random.Generator) -> "Network":
+        """Make the network. Draw initial values from `generator`, and name what is to be reached."""
+        raise NotImplementedError
+
+    def show(self, live: "Live", moment: Moment) -> None:
+        """Before a period: put the observation and the reward in."""
+        raise NotImplementedError
+
+    def choose(self, live: "Live") -> int:
+        """After a period: read the action."""
+        raise NotImplementedError
+
+    def force(self, live: "Live", action: int | None) -> None:
+        """Before a period: make the network take `action`, or leave it free. Needed only for `replay`."""
+        if action is not None:
+            raise InputError(
+                f"{type(self).__name__} cannot follow recorded choices until it defines force(live, action), "
+                "which should silence the cells of the other actions."
+            )
+
+    def choice_signals(self, live: "Live") -> Mapping[str, float]:
+        """After a period: signals about its own screen and action."""
+        return {}
+
+    def outcome_signals(self, live: "Live") -> Mapping[str, float]:
+        """After a period: signals about the outcome that arrived in it. They go on the row of its cause."""
+        return {}
+
+    def start(self, spaces: Spaces, generator: np.random.Generator) -> "Live":
+        return Live(self, spaces, generator)
+
+    def begin(self, live: "Live", observation: Any, stage: str | None) -> None:
+        live.begin(observation)
+
+    def act(self, live: "Live", forced: int | None = None) -> tuple[int, float]:
+        return live.act(forced), math.nan
+
+    def learn(
+        self, live: "Live", action: int, reward: float, next_observation: Any, terminated: bool
+    ) -> Mapping[str, float]:
+        """The network meets the outcome in its next period, so the signals come from `Live.finish`."""
+        live.waiting, live.terminated = Moment(next_observation, reward, next_observation), terminated
+        return {}
+
+
+class Live:
+    """A running network. It decides what each period shows, and keeps each step's time and signals."""
+
+    def __init__(
+        self, model: NetworkModel, spaces: Spaces, generator: np.random.Generator, engine: str = "compiled"
+    ) -> None:
+        from brian2 import Network, second
+
+        from trifactor.engine import Stepper, UnsupportedFeature
+
+        self.model, self.spaces, self.generator = model, spaces, generator
+        self.network = model.build(spaces, generator)
+        if not isinstance(self.network, Network):
+            raise InputError(f"{type(model).__name__}.build returned {self.network!r}; expected a Network.")
+        self.objects = {each.name: each for each in self.network.sorted_objects}
+        self.equip()
+        seed = int(generator.integers(2**63))
+        try:
+            self.stepper = Stepper(self.network, model.period * second, seed, engine=engine)
+        except UnsupportedFeature as error:
+            raise InputError(str(error)) from error
+        self.periods = 0
+        self.waiting, self.terminated = Moment(None), False
+        self.choices, self.outcomes = Table(), Table()
+        self._views: dict[str, np.ndarray] = {}
+
+    def equip(self) -> None:
+        """The last chance to add objects, such as monitors, to the network."""
+
+    def find(self, name: str) -> tuple[Any, str]:
+        """The object and the variable that "group.variable" names."""
+        owner, _, variable = name.partition(".")
+        groups = {key: each for key, each in self.objects.items() if hasattr(each, "equations")}
+        require_known("group", owner, groups)
+        require_known(f"variable of {owner}", variable, sorted(groups[owner].equations.names))
+        return groups[owner], variable
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._views:
+            owner, _, variable = name.partition(".")
+            require_known("object of the network", owner, self.objects)
+            self._views[name] = self.stepper.view(self.objects[owner], variable)
+        return self._views[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self[name][...] = value
+
+    def begin(self, observation: Any) -> None:
+        """A blank period keeps one trial's last outcome apart from the next trial's first screen."""
+        if self.waiting.outcome is not None:
+            if not self.terminated:  # cut short, so its last screen still has a value to learn from
+                self._run(self.waiting._replace(responding=False))
+            starts_blank = isinstance(self.spaces.observation, MultiBinary) and not np.any(observation)
+            if self.model.blank_between_trials and not starts_blank:
+                self._run(self.waiting._replace(observation=None))
+        self.waiting = self.waiting._replace(observation=observation)
+
+    def act(self, forced: int | None) -> int:
+        time = self.periods * self.model.period
+        action, signals = self._run(self.waiting, forced)
+        self.choices.append({"time": time, **signals})
+        return action if forced is None else int(forced)
+
+    def finish(self) -> dict[str, np.ndarray]:
+        """Run a closing period for the last outcome, and return each step's time and signals."""
+        self._run(self.waiting._replace(observation=None) if self.terminated else self.waiting)
+        return self.choices.arrays() | self.outcomes.arrays()
+
+    def _run(self, moment: Moment, forced: int | None = None) -> tuple[int, Mapping[str, float]]:
+        action, about_choice, about_outcome = self.advance(moment, forced)
+        self.periods += 1
+        if moment.outcome is not None:
+            self.outcomes.append(about_outcome)
+        self.waiting = Moment(None)
+        return action, about_choice
+
+    def advance(
+        self, moment: Moment, forced: int | None
+    ) -> tuple[int, Mapping[str, float], Mapping[str, float]]:
+        """Step the network through one period; return its action and its two kinds of signal."""
+        model = self.model
+        model.show(self, moment)
+        model.force(self, forced)
+        self.stepper.step()
+        return model.choose(self), model.choice_signals(self), model.outcome_signals(self)

@@ -1,0 +1,80 @@
+"""A Brian2 network in the Python loop: recorded, checkpointed, and perhaps continued from another run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from trifactor.core.errors import InputError
+from trifactor.models.network import Live, Moment
+from trifactor.runs.checkpoint import Checkpoint
+from trifactor.runs.network_recording import Recorder
+from trifactor.runs.session import History, Session
+
+
+class RecordedNetwork(Live):
+    def __init__(self, session: Session, engine: str, checkpoint: Checkpoint | None) -> None:
+        self.session, self.checkpoint = session, checkpoint
+        self.trial_recorded = self.outcome_recorded = False
+        super().__init__(session.model, session.spaces, session.model_generator(), engine)
+        if session.start_from is not None:
+            self._continue_from(session.start_from.state)
+        self.origin = self.stepper.time
+        if checkpoint is not None and (saved := checkpoint.resume(self.generator)):
+            self.stepper.restore(saved.state)
+            self.recorder.resume(saved.spike_store, saved.traces)
+
+    def equip(self) -> None:
+        self.recorder = Recorder(self, self.session.record, self.session.expected_recorded_steps)
+
+    def _continue_from(self, state: Mapping[str, np.ndarray]) -> None:
+        """Take over another run's weights and activity, but draw this run's own random numbers."""
+        own = {name: each for name, each in self.stepper.snapshot().items() if name.startswith("random")}
+        try:
+            self.stepper.restore(
+                {name: each for name, each in state.items() if not name.startswith("random")} | own
+            )
+        except ValueError as error:
+            raise InputError(
+                "start_from must be a run of the same kind of circuit, on a task with as many observations "
+                f"and actions. {error}"
+            ) from error
+
+    def advance(
+        self, moment: Moment, forced: int | None
+    ) -> tuple[int, Mapping[str, float], Mapping[str, float]]:
+        if self.checkpoint is not None and (known := self.checkpoint.recall(self.periods, moment)):
+            return known
+        # A trial's last outcome arrives in the period after it, which is recorded too.
+        self.recorder.switch(self.trial_recorded or (self.outcome_recorded and moment.outcome is not None))
+        result = super().advance(moment, forced)
+        self.recorder.collect(self.origin)
+        if self.checkpoint is not None and self.checkpoint.note(moment, *result):
+            self.checkpoint.save(
+                self.stepper.snapshot(), self.generator, self.recorder.spikes, self.recorder.traces()
+            )
+        return result
+
+
+class NetworkParticipant:
+    def __init__(self, session: Session, engine: str, checkpoint: Checkpoint | None) -> None:
+        self.model = session.model
+        self.live = RecordedNetwork(session, engine, checkpoint)
+
+    def begin(self, observation: Any, stage: str | None, recorded: bool) -> None:
+        self.model.begin(self.live, observation, stage)
+        self.live.trial_recorded = recorded
+
+    def act(self, forced: int | None) -> tuple[int, float]:
+        return self.model.act(self.live, forced)
+
+    def learn(self, action: int, reward: float, observation: Any, terminated: bool) -> None:
+        self.model.learn(self.live, action, reward, observation, terminated)
+        self.live.outcome_recorded = self.live.trial_recorded
+
+    def finish(self, transitions: dict[str, np.ndarray], details: dict[str, np.ndarray]) -> History:
+        live = self.live
+        signals = live.finish()
+        transitions["time"] = np.round(signals.pop("time"), 9)
+        recorded = live.recorder.spikes, live.recorder.traces()
+        return History(transitions, details, signals, self.model.period, *recorded, live.stepper.snapshot())
