@@ -92,6 +92,7 @@ class Network:
         self.generators = [item for item in self.objects if isinstance(item, brian2.SpikeGeneratorGroup)]
         self._simulated = [item for item in self.objects if item.id not in self.monitors]
         self._clocks: list[tuple[Any, Values, Values, float | None]] = []
+        self._users_clocks: list[tuple[dict[str, Any], str, Any]] = []  # where each was, and what
 
     def name(self, item: Any) -> str:
         return self._renamed.get(item.id, item.name)
@@ -231,12 +232,13 @@ class Network:
             getattr(item, role, None) for item in self.objects for role in ("group", "source", "target")
         ]
         items = [*self.objects, *(item for item in related if hasattr(item, "_clock"))]
-        # Variables refer to their clocks weakly, so this list keeps the old ones alive until the end.
-        for item, clock in [(item, item._clock) for item in items]:
-            item._clock = replacement(clock)
+        for item in items:
+            self._users_clocks.append((vars(item), "_clock", item._clock))
+            item._clock = replacement(item._clock)
             table = getattr(getattr(item, "variables", None), "_variables", {})
             for name, variable in table.items():
                 if isinstance(getattr(variable, "owner", None), brian2.Clock):
+                    self._users_clocks.append((table, name, variable))
                     table[name] = replacement(variable.owner).variables[variable.name]
         self._clocks = [
             (
@@ -248,6 +250,11 @@ class Network:
             for clock in own.values()
         ]
         self.set_time(self.time)
+
+    def return_clocks(self) -> None:
+        while self._users_clocks:
+            table, name, original = self._users_clocks.pop()
+            table[name] = original
 
     def set_time(self, time: float) -> None:
         self.network.t_ = time
@@ -343,27 +350,35 @@ class Network:
         return check
 
     def on_other_use(self, hand_back: Callable[[], None], retire: Callable[[], None]) -> None:
-        """Call `hand_back` before Brian2 stores the network, and both before anything else runs it."""
+        """Call `hand_back` before Brian2 stores the network, and both before it runs or restores it."""
         network = self.network
 
         def full_state() -> Any:
             hand_back()
-            return type(network)._full_state(network)
+            clocks = {old.name: old._full_state() for _, name, old in self._users_clocks if name == "_clock"}
+            return type(network)._full_state(network) | clocks
 
-        def before_run(run_namespace: Any) -> Any:
-            self.take_over()
-            return network.before_run(run_namespace)
+        def leave() -> None:
+            del network._full_state, network.run, network.restore, network._leave_stepper
+            hand_back()
+            retire()
+            self.return_clocks()
+            for pathway in self.pathways.values():
+                pathway.variables["delay"].read_only = False
 
-        network._full_state, network.before_run = full_state, before_run
-        network._leave_stepper = lambda: (hand_back(), retire())
+        def run(*arguments: Any, level: int = 0, **options: Any) -> None:
+            leave()
+            network.run(*arguments, level=level + 1, **options)
+
+        def restore(*arguments: Any, **options: Any) -> None:
+            leave()
+            network.restore(*arguments, **options)
+
+        vars(network).update(_full_state=full_state, run=run, restore=restore, _leave_stepper=leave)
 
     def take_over(self) -> None:
         """End the turn of the stepper that has been running this network, if there is one."""
-        if leave := vars(self.network).pop("_leave_stepper", None):
-            del self.network._full_state, self.network.before_run
-            leave()
-            for pathway in self.pathways.values():
-                pathway.variables["delay"].read_only = False
+        vars(self.network).get("_leave_stepper", lambda: None)()
 
 
 def _acts(item: Any) -> bool:
@@ -615,7 +630,7 @@ class BlockReader:
             return array[position]
 
         code = Code(item.name, parts.abstract_code[None], {})
-        for name, variable in sorted(parts.variables.items()):
+        for name, variable in sorted(parts.variables.items()) if code.text.strip() else ():
             if isinstance(variable, kinds.ArrayVariable):
                 if variable.dynamic and getattr(variable.owner, "id", None) in self.network.monitors:
                     continue

@@ -25,9 +25,9 @@ class Queue:
 
     def __init__(self, pathway: Pathway, capacity: int) -> None:
         self.pathway, self._slots = pathway, int(pathway.delays.max()) + 1
-        self.ring = Array(f"{pathway.name}_ring", np.zeros(self._slots * capacity, dtype=np.int32))
-        self.counts = Array(f"{pathway.name}_counts", np.zeros(self._slots, dtype=np.int64))
-        self.shape = Array(f"{pathway.name}_shape", np.array([0, self._slots, capacity], dtype=np.int64))
+        self.ring = Array(f"{pathway.name}__ring", np.zeros(self._slots * capacity, dtype=np.int32))
+        self.counts = Array(f"{pathway.name}__counts", np.zeros(self._slots, dtype=np.int64))
+        self.shape = Array(f"{pathway.name}__shape", np.array([0, self._slots, capacity], dtype=np.int64))
         self.arrays: tuple[Array, ...] = (self.ring, self.counts, self.shape, pathway.events.space)
 
     @property
@@ -88,11 +88,11 @@ class SynapseQueue(Queue):
         self._burst = int(np.bincount(pathway.delays).max())  # the most that one step can add to a slot
         super().__init__(pathway, self._capacity(0))
         order, starts = by_source(pathway)
-        self._limit = Array(f"{pathway.name}_limit", np.array([self._capacity(0) - self._burst]))
+        self._limit = Array(f"{pathway.name}__limit", np.array([self._capacity(0) - self._burst]))
         self.arrays += (
-            Array(f"{pathway.name}_starts", starts),
-            Array(f"{pathway.name}_synapses", order),
-            Array(f"{pathway.name}_delays", pathway.delays[order].astype(np.int32)),
+            Array(f"{pathway.name}__starts", starts),
+            Array(f"{pathway.name}__synapses", order),
+            Array(f"{pathway.name}__delays", pathway.delays[order].astype(np.int32)),
             self._limit,
             control,
         )

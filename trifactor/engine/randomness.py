@@ -51,8 +51,8 @@ class FastRandom:
             size = operation.domain.size if by_tick else 1  # type: ignore[union-attr]
             shape = "normal" if stream.distribution == "randn" else "uniform"
             dtype = np.float32 if shape == "normal" else np.float64
-            numbers = Array(f"{stream.name}_numbers", np.zeros(max(size, self._block) + 2, dtype=dtype))
-            state = Array(f"{stream.name}_state", self._new_state(stream, size))
+            numbers = Array(f"{stream.name}__numbers", np.zeros(max(size, self._block) + 2, dtype=dtype))
+            state = Array(f"{stream.name}__state", self._new_state(stream, size))
             code.arrays += [numbers, state]
             if by_tick:
                 code.before_loop.append(
@@ -66,7 +66,7 @@ class FastRandom:
             elif stream.distribution == "binomial":
                 trials, probability = stream.parameters
                 rarer = min(probability, 1 - probability)
-                table = Array(f"{stream.name}_law", np.array([trials, probability, (1 - rarer) ** trials]))
+                table = Array(f"{stream.name}__law", np.array([trials, probability, (1 - rarer) ** trials]))
                 code.arrays.append(table)
                 value = f"binomial_quantile({value}, {table.name})"
             code.values[draw] = value
@@ -151,7 +151,7 @@ class Brian2Random:
                 size = domain.size
             else:
                 size = len(domain.connection.pre.values) if isinstance(domain, Pathway) else domain.stop  # type: ignore[union-attr]
-            block = Array(f"{stream.name}_numbers", np.zeros(size))
+            block = Array(f"{stream.name}__numbers", np.zeros(size))
             self._streams.append((stream, block))
             code.arrays.append(block)
             cursor = f"taken_{len(self._streams)}"

@@ -22,8 +22,8 @@ class Recorder:
         # The most rows that one step can add.
         self._burst = domain.stop - domain.start if block.template == "spikemonitor" else 1  # type: ignore[union-attr]
         self._rows = min(ticks * self._burst, BUFFER_VALUES // max(self._width, 1)) + self._burst
-        self._status = Array(f"{block.name}_recording", np.zeros(1, dtype=np.int64))
-        self._filled = Array(f"{block.name}_filled", np.zeros(1, dtype=np.int64))
+        self._status = Array(f"{block.name}__recording", np.zeros(1, dtype=np.int64))
+        self._filled = Array(f"{block.name}__filled", np.zeros(1, dtype=np.int64))
         self._on, self._count = memoryview(self._status.values), memoryview(self._filled.values)
         self._tables = {
             name: np.zeros((self._rows, *column.get_value().shape[1:]), dtype=column.dtype)
@@ -34,7 +34,7 @@ class Recorder:
         """The operation that writes this step's rows."""
         block, row = self._block, self._filled[0]
         buffers = {
-            name: Array(f"{block.name}_buffer_{name}", table.reshape(-1))
+            name: Array(f"{block.name}__buffer_{name}", table.reshape(-1))
             for name, table in self._tables.items()
         }
         recorded = {name: values[f"_to_record_{name}"] for name in buffers if f"_to_record_{name}" in values}

@@ -68,10 +68,14 @@ class Stepper:
             self._network.use_single_precision()
         self._network.use_own_clocks()
         self._engine: StockEngine | CompiledEngine
-        if engine == "brian2":
-            self._engine = StockEngine(self._network, self._clocks, seed)
-        else:
-            self._engine = CompiledEngine(self._network, self._clocks, self._period, seed, random, passes)
+        try:
+            if engine == "brian2":
+                self._engine = StockEngine(self._network, self._clocks, seed)
+            else:
+                self._engine = CompiledEngine(self._network, self._clocks, self._period, seed, random, passes)
+        except BaseException:
+            self._network.return_clocks()
+            raise
         self._check_unchanged = self._network.watch()
         self._fault: str | None = None
         self._network.on_other_use(self._hand_back, self._retire)
@@ -170,15 +174,12 @@ class Stepper:
     def _check_usable(self) -> None:
         if self._fault:
             raise RuntimeError(self._fault)
-        if self._network.time != self.time and self._clocks.steps(self._network.time) != self._step:
-            raise RuntimeError(_RETIRED)
         self._check_unchanged()
 
     def _hand_back(self) -> None:
-        """Give Brian2 the spikes that are on their way, unless it has been set to another time."""
-        if self._clocks.steps(self._network.time) == self._step:
-            for name in self._network.pathways:
-                self._network.set_queued(name, self._engine.queued(name))
+        """Give Brian2 the spikes that are on their way."""
+        for name in self._network.pathways:
+            self._network.set_queued(name, self._engine.queued(name))
 
     def _retire(self) -> None:
         self._fault = _RETIRED

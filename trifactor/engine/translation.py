@@ -64,7 +64,7 @@ class Translation:
 
     def _generator(self, block: Block, operation: Operation) -> Operation:
         assert isinstance(block.domain, Events)
-        count = Array(f"{block.name}_spike_count", np.zeros(1, dtype=np.int64))
+        count = Array(f"{block.name}__spike_count", np.zeros(1, dtype=np.int64))
         self.generators.append((block.arrays["_timebins"], count))
         given = (block.arrays[name] for name in ("neuron_index", "_timebins", "_period_bins", "_lastindex"))
         arrays = (*given, count, block.domain.space)

@@ -78,7 +78,7 @@ class Layouts:
             starts = self._table(
                 f"{connection.name}_rows", np.concatenate([[0], np.cumsum(np.bincount(pre))])
             )
-            count = self._table(f"{connection.name}_row_count", [len(starts.values) - 1])
+            count = self._table(f"{connection.name}__row_count", [len(starts.values) - 1])
             inner = (
                 f"for k in range({starts.name}[pre], {starts.name}[pre + 1]):",
                 f"post = {connection.post.name}[k]",
@@ -87,7 +87,7 @@ class Layouts:
                 inner, (f"for pre in range({count.name}[0]):",), PRE, arrays=(starts, count, connection.post)
             )
         # The number of synapses is data, because it changes with the seed.
-        count = self._table(f"{connection.name}_synapse_count", [len(pre)])
+        count = self._table(f"{connection.name}__synapse_count", [len(pre)])
         ends, arrays = _ends(operation, connection)
         return Loop((f"for k in range({count.name}[0]):", *ends), arrays=(count, *arrays))
 
@@ -109,13 +109,13 @@ class Layouts:
             inner = (f"for {far} in {_range(partners)}:", matrix.synapse)
         else:
             order, first = by_source(pathway)
-            starts = self._table(f"{connection.name}_{near}_starts", first)
+            starts = self._table(f"{connection.name}__{near}_starts", first)
             run = f"range({starts.name}[{near}], {starts.name}[{near} + 1])"
             if near == "pre" and self._sorted(connection):
                 inner = (f"for k in {run}:", f"post = {connection.post.name}[k]")
                 arrays += (starts, connection.post)
             else:
-                synapses = self._table(f"{connection.name}_by_{near}", order)
+                synapses = self._table(f"{connection.name}__by_{near}", order)
                 others = self._table(
                     f"{connection.name}_{far}_by_{near}", getattr(connection, far).values[order]
                 )

@@ -72,11 +72,11 @@ def _find(update: Operation, program: Program) -> list[Decay]:
         ):
             continue
         if any(
-            array.name + "_scale" == other.name for operation in program.closing for other in operation.writes
+            array.name + "__scale" == other.name for operation in program.closing for other in operation.writes
         ):
             continue  # already lazy through another operation
         if domain.connection or not _always_read(array, program):
-            scale, inverse = (Array(f"{array.name}_{role}", np.ones(1))[0] for role in ("scale", "inverse"))
+            scale, inverse = (Array(f"{array.name}__{role}", np.ones(1))[0] for role in ("scale", "inverse"))
             found.append(Decay(place, factor, scale, inverse))
     return found
 

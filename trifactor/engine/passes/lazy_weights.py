@@ -127,9 +127,9 @@ def _is_safe(rule: Rule, program: Program) -> bool:
 
 def _make_lazy(program: Program, rule: Rule) -> Program:
     weight, trace, name = rule.weight, rule.trace, rule.weight.detail.name
-    total = Array(f"{name}_total", np.zeros(1))[0]
+    total = Array(f"{name}__total", np.zeros(1))[0]
     # The user may set weights out of bounds between periods. They stay so until the first clip.
-    bounded = Array(f"{name}_bounded", np.zeros(1, dtype=np.bool_))[0]
+    bounded = Array(f"{name}__bounded", np.zeros(1, dtype=np.bool_))[0]
 
     def current(index: Node, clipped: Node = bounded) -> Node:
         value = weight.detail[index] + trace.detail[index] * total

@@ -1,0 +1,68 @@
+"""Random networks give the same spikes and state on both engines.
+
+TRIFACTOR_RANDOM_NETWORKS=200 tries that many more, each with every pass switched off in turn, and compiled.
+"""
+
+import os
+
+import numpy as np
+import pytest
+
+from trifactor.engine import PASSES, Stepper
+
+from .random_networks import PERIOD, random_network
+
+EXTRA = int(os.environ.get("TRIFACTOR_RANDOM_NETWORKS", 0))
+USUAL = 12
+
+
+def outcome(case, **options):
+    """Run three periods from the start, with writes between them, and return all that can be observed."""
+    case.network.restore()
+    stepper = Stepper(case.network, PERIOD, seed=3, **options)
+    writes, seen = np.random.default_rng(0), {}
+    for period in range(3):
+        for group, name in case.inputs:
+            view = stepper.view(group, name)
+            view[::2] = writes.uniform(-0.5, 1.2, len(view[::2]))
+        stepper.step()
+        state = stepper.snapshot()
+        for name in [name for name in state if name.endswith("space")]:
+            state[name] = state[name][: state[name][-1]]  # the rest of a list of events is left-overs
+        seen |= {f"{name} after period {period}": values for name, values in state.items()}
+    for number, monitor in enumerate(case.monitors):
+        seen |= {f"monitor {number}, {name}": values for name, values in stepper.take(monitor).items()}
+    return seen
+
+
+def assert_same(found, expected, context):
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        assert found[name].shape == values.shape, f"{name}, {context}"
+        if values.dtype.kind == "f" and not name.endswith(", t"):
+            np.testing.assert_allclose(found[name], values, 1e-9, 1e-9, equal_nan=False, err_msg=f"{name}, {context}")
+        else:
+            np.testing.assert_array_equal(found[name], values, err_msg=f"{name}, {context}")
+
+
+@pytest.mark.filterwarnings("error:The outcome of")
+@pytest.mark.parametrize("seed", range(USUAL + EXTRA))
+def test_random_network_matches_stock_brian2(seed, interpreting):
+    case = random_network(seed)
+    case.network.store()
+    expected = outcome(case, engine="brian2")
+    switched_off = PASSES if EXTRA else [PASSES[seed % len(PASSES)]]
+    with interpreting():
+        for passes in [PASSES, (), *(set(PASSES) - {name} for name in switched_off)]:
+            assert_same(outcome(case, random="brian2", passes=passes), expected, f"passes {passes}")
+    if seed < 2 or seed >= USUAL:
+        assert_same(outcome(case, random="brian2"), expected, "compiled")
+
+
+@pytest.mark.parametrize("seed", range(100, 102 + EXTRA // 4))
+def test_passes_do_not_change_what_the_fast_generator_gives(seed, interpreting):
+    case = random_network(seed)
+    case.network.store()
+    with interpreting():
+        expected = outcome(case, passes=())
+        assert_same(outcome(case), expected, "all passes")
