@@ -69,7 +69,7 @@ class KernelModel(Checked):
         raise NotImplementedError
 
     def check(self, state: Any) -> None:
-        """Called after a run. Raise here if the kernels, which cannot, met something they could not do."""
+        """Called during and after a run. Raise here, as kernels cannot, if they could not do their job."""
 
     def start(self, spaces: Spaces, generator: np.random.Generator) -> Progress:
         if not spaces.coded:

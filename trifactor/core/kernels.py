@@ -23,7 +23,9 @@ def kernel(function: Function) -> Function:
     A kernel cannot allocate arrays: its state holds any scratch space. That spares it the reference
     counting that would otherwise cost more than the arithmetic.
     """
-    return register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
+    # Python calls the function itself, so compiling wrappers for that would only make users wait.
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return register_jitable(_nrt=False, error_model="numpy", forceinline=True, **unwrapped)(function)
 
 
 def memory(**values: float) -> Any:
@@ -43,7 +45,7 @@ def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any]) -
     key = hashlib.sha256(" ".join([SOURCE_DIGEST, *names]).encode()).hexdigest()[:20]
     # A name of its own also keeps workers that compile different models out of each other's cache index.
     function.__qualname__ = f"{function.__name__}_{key}"
-    compiled = numba.njit(error_model="numpy", nogil=True)(function)
+    compiled = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function)
     package = Path(__file__).parents[1]
     ours = all(Path(inspect.getfile(each)).is_relative_to(package) for each in (function, *kernels))
     if ours and source_digest() == SOURCE_DIGEST:

@@ -1,5 +1,6 @@
 """The loop for a model and a task that are both written as kernels, compiled as one function."""
 
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, cast
@@ -12,7 +13,10 @@ from trifactor.core.kernel_task import KernelTask, TaskKernels
 from trifactor.core.kernels import compile_cached, memory
 from trifactor.runs.session import MAX_STEPS, History, Session
 
-STEPS_PER_CALL = 65_536  # between calls the progress bar moves and Ctrl-C is heard
+# Between calls the progress bar moves, Ctrl-C is heard and the model is checked. A step may take
+# nanoseconds or milliseconds, so the number of steps in a call follows the clock.
+FIRST_CALL_STEPS = 8192
+SECONDS_PER_CALL = 0.1
 
 
 class Columns(NamedTuple):
@@ -101,6 +105,7 @@ def run_compiled(session: Session, report: Callable[[float], None]) -> History:
     )
     widths = len(task.columns), len(learner.signal_names)
     out = _allocate(session.expected_steps, *widths)
+    stride = FIRST_CALL_STEPS
     while now.trials_left != 0 and now.step != session.steps:
         if now.step == MAX_STEPS:
             raise session.too_long()
@@ -108,9 +113,12 @@ def run_compiled(session: Session, report: Callable[[float], None]) -> History:
             full, out = out, _allocate(min(4 * now.step + 1000, MAX_STEPS), *widths)
             for old, new in zip(full, out, strict=True):
                 new[..., : now.step] = old
-        loop(*arguments, now, min(now.step + STEPS_PER_CALL, len(out.trial)), out)
+        started = time.perf_counter()
+        loop(*arguments, now, min(now.step + stride, len(out.trial)), out)
+        quick = time.perf_counter() - started < SECONDS_PER_CALL
+        stride = min(4 * stride, MAX_STEPS) if quick else stride // 2 + 1
+        model.check(learner.state)
         report(now.step)
-    model.check(learner.state)
 
     columns = {name: values[..., : now.step] for name, values in out._asdict().items()}
     details = zip(task.columns.items(), columns.pop("details"), strict=True)

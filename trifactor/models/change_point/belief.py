@@ -15,7 +15,8 @@ from trifactor.core.kernels import kernel
 # Weights stay above the first and relative likelihoods above exp of the second, so that no product
 # underflows and none that is cut off could have mattered.
 SMALLEST_WEIGHT = 1e-130
-SMALLEST_EXPONENT = -400.0
+SMALLEST_EXPONENT = -375.0
+SAFE_EXPONENT = -25.0  # if any component is above this, likelihoods need no rescaling
 
 LOG_SURPRISE, CHANGE_PROBABILITY, LEARNING_RATE, ESTIMATE = range(4)  # places among the signals
 
@@ -71,22 +72,23 @@ def weigh(state: State, context: int, outcome: float) -> float:
     size, weights, shares, exponents = state.memory.size, state.weights, state.shares, state.scratch
     sums, counts = state.sums[context, 0 if state.gaussian else int(outcome)], state.counts[context]
     largest = total = 0.0
-    if state.gaussian:  # Pᵢ = N(y; χ/ν, σ²(1 + 1/ν)), here relative to the largest exponential
+    if state.gaussian:  # Pᵢ = N(y; χ/ν, σ²(1 + 1/ν)), here divided by exp(largest)
         for each in range(size):
             precision = counts[each] / (state.variance * (counts[each] + 1))
             error = outcome - sums[each] / counts[each]
             exponents[each] = -0.5 * precision * error * error
             shares[each] = weights[each] * math.sqrt(precision * (0.5 / math.pi))
-        largest = exponents[0]
-        for each in range(1, size):
-            largest = max(largest, exponents[each])
+        if exponents[size - 1] < SAFE_EXPONENT:
+            largest = exponents[0]
+            for each in range(1, size):
+                largest = max(largest, exponents[each])
         for each in range(size):
             shares[each] *= math.exp(max(exponents[each] - largest, SMALLEST_EXPONENT))
+            total += shares[each]
     else:
         for each in range(size):
             shares[each] = weights[each] * sums[each] / counts[each]
-    for each in range(size):
-        total += shares[each]
+            total += shares[each]
     scale = 1 / total
     for each in range(size):
         shares[each] *= scale

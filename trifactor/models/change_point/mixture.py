@@ -31,18 +31,18 @@ def _prune(state: State) -> None:
     for each in range(1, now.size):
         if weights[each] < least:
             lightest, least = each, weights[each]
-    if least >= state.cutoff:
-        if now.size < len(weights):
-            return
-        now.capped, weights[lightest] = True, 0.0
-    total = 0.0
-    for each in range(now.size - 1, -1, -1):
-        if weights[each] < state.cutoff:
-            now.size -= 1
-            copy_component(state, now.size, each)
-        else:
-            total += weights[each]
-    scale = 1 / total
+    deleted = 0.0
+    if least < state.cutoff:
+        for each in range(now.size - 1, -1, -1):
+            if weights[each] < state.cutoff:
+                deleted += weights[each]
+                now.size -= 1
+                copy_component(state, now.size, each)
+    elif now.size == len(weights):
+        deleted, now.capped = least, True
+        now.size -= 1
+        copy_component(state, now.size, lightest)
+    scale = 1 / (1 - deleted)
     for each in range(now.size):
         weights[each] *= scale
 

@@ -118,9 +118,9 @@ class NNRL(KernelModel):
     """
 
     rpe_from: Literal["action_value", "state_value"] = "action_value"
-    learning_rate: float = parameter(0.25, at_least=0, at_most=1)
-    discount: float = parameter(0.9, at_least=0, at_most=1)
-    inverse_temperature: float = parameter(100.0, at_least=0, at_most=1e6)
+    learning_rate: float = parameter(0.25, at_least=0, at_most=1, fit=(0.0, 1.0))
+    discount: float = parameter(0.9, at_least=0, at_most=1, fit=(0.0, 1.0))
+    inverse_temperature: float = parameter(100.0, at_least=0, at_most=1e6, fit=(0.1, 200.0), fit_log=True)
     persistence: float = parameter(0.25, at_least=0, at_most=1e6)
     reward_gain: float = parameter(2.0, at_least=0, at_most=1e6)
     initial_weight: float = parameter(0.5, at_least=0, at_most=1)

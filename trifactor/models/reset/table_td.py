@@ -98,10 +98,10 @@ class TableTD(KernelModel):
 
     after_error: Literal["reset", "soften", "nothing"] = "reset"
     rpe_from: Literal["state_value", "action_value"] = "state_value"
-    learning_rate: float = parameter(0.5, at_least=0, at_most=1)
-    discount: float = parameter(0.7, at_least=0, at_most=1)
-    inverse_temperature: float = parameter(100.0, at_least=0, at_most=1e6)
-    softened_inverse_temperature: float = parameter(0.01, at_least=0, at_most=1e6)
+    learning_rate: float = parameter(0.5, at_least=0, at_most=1, fit=(0.0, 1.0))
+    discount: float = parameter(0.7, at_least=0, at_most=1, fit=(0.0, 1.0))
+    inverse_temperature: float = parameter(100.0, at_least=0, at_most=1e6, fit=(0.1, 200.0), fit_log=True)
+    softened_inverse_temperature: float = parameter(0.01, at_least=0, at_most=1e6, fit=(0.01, 200.0), fit_log=True)
     initial_value: float = parameter(0.5, at_least=0, at_most=1e6)
 
     kernels = ModelKernels(begin, act, learn)
