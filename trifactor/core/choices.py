@@ -1,0 +1,80 @@
+"""Recorded choices, ready to be replayed or fitted."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+
+from trifactor.core.contracts import Spaces, spaces_of
+from trifactor.core.errors import InputError, require_known
+from trifactor.core.run import Run
+
+TRANSITION = ("stage", "observation", "action", "reward", "next_observation", "terminated", "truncated")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choices:
+    """What participants saw, did and got. A model starts afresh in each session of each participant.
+
+    table    a row per action, session by session and in time order:
+             participant, session    the user's labels
+             row                     the position in the user's table, from 0
+             stage                   an index into `spaces.stages`
+             observation, action, reward, next_observation, terminated, truncated
+             scored                  False for forced choices, which teach but are not scored
+    spaces   what a model is told about the task
+    actions  the user's label of action 0, 1 ...
+    states   the user's label of state 0, 1 ...
+    extra    the user's other columns, indexed by `row`
+    """
+
+    table: pd.DataFrame
+    spaces: Spaces
+    actions: tuple[Any, ...]
+    states: tuple[Any, ...] = (0,)
+    extra: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @classmethod
+    def from_runs(cls, runs: Mapping[Any, Run], task: gymnasium.Env) -> "Choices":
+        """Simulated choices. Each run of `task` becomes the participant that its key names."""
+        spaces = spaces_of(task)
+        if not spaces.coded or not runs:
+            raise InputError(
+                "Expected at least one run, on a task whose observation is a number or category."
+            )
+        sessions = []
+        for participant, run in runs.items():
+            steps = run.steps[list(TRANSITION)].assign(stage=run.steps["stage"].cat.codes.astype(np.int64))
+            steps.loc[steps.index[-1], "truncated"] = not steps["terminated"].iloc[-1]
+            sessions.append(steps.assign(participant=participant, session=0, scored=True))
+        table = pd.concat(sessions, ignore_index=True)
+        states = range(spaces.states) if isinstance(spaces.observation, gymnasium.spaces.Discrete) else ()
+        return cls(table.assign(row=table.index), spaces, tuple(range(spaces.actions)), tuple(states))
+
+    @property
+    def participants(self) -> list[Any]:
+        return self.table["participant"].unique().tolist()
+
+    def sessions(self) -> dict[tuple[Any, Any], pd.DataFrame]:
+        """The rows of each (participant, session)."""
+        return dict(iter(self.table.groupby(["participant", "session"], sort=False, observed=True)))  # type: ignore[arg-type]
+
+    def select(self, participants: Iterable[Any]) -> "Choices":
+        """These participants only."""
+        participants, known = list(participants), self.participants
+        for participant in participants:
+            require_known("participant", participant, known)
+        return replace(self, table=self.table[self.table["participant"].isin(participants)])
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Choices: {len(self):,} actions ({self.table['scored'].sum():,} scored) among "
+            f"{list(self.actions)}; participants: {len(self.participants):,}, "
+            f"sessions: {len(self.sessions()):,}>"
+        )

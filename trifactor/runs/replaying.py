@@ -1,0 +1,99 @@
+"""Leads a model through recorded choices."""
+
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trifactor.core.choices import Choices
+from trifactor.core.provenance import describe
+from trifactor.core.record import Record, check_trace_size
+from trifactor.core.run import Run
+from trifactor.core.spikes import SpikeStore
+from trifactor.runs.parallel import run_jobs
+from trifactor.runs.recorded import in_task, session_of, steps_of
+from trifactor.runs.session import Session
+from trifactor.runs.simulation import run_session
+
+
+def replay(
+    model: Any,
+    choices: Choices,
+    *,
+    task: gymnasium.Env | None = None,
+    seed: int = 0,
+    record: Record | None = None,
+    engine: str = "compiled",
+    workers: int | None = 1,
+    client: Any = None,
+    progress: bool = False,
+) -> Run:
+    """Make `model` take the recorded actions, starting afresh in each session, and return its signals.
+
+    The sessions follow each other on one clock. Steps and trials gain `participant`, `session`, `row` (the
+    position in the user's table) and `log_likelihood`, which is 0 for forced choices and NaN for models
+    that have none. Trials also keep the user's other columns.
+
+    task    the task that was played. It supplies the observations, and expands each trial into its periods
+    record  applies to each session, with trials counted from its start
+    """
+    choices = in_task(choices, task)
+    sessions = [
+        session_of(model, key, steps_of(rows), choices.spaces, seed, Record() if record is None else record)
+        for key, rows in choices.sessions().items()
+    ]
+    label = f"Replaying {type(model).__name__}" if progress else None
+    workers = None if client is not None else workers
+    run = _join(run_jobs(partial(_run, engine), sessions, workers=workers, client=client, label=label))
+    run.metadata |= {"seed": int(seed), "task": describe(task) if task else {"name": "recorded choices"}}
+
+    steps, trials = run.steps, run.trials
+    for name in ("participant", "session", "row", "scored"):
+        steps[name] = choices.table[name].to_numpy()
+    steps["log_likelihood"] = steps["log_probability"].where(steps["scored"], 0.0)
+    last = steps.iloc[trials["first_step"] + trials["steps"] - 1]
+    for name in ("participant", "session", "row"):
+        trials[name] = last[name].to_numpy()
+    trials["choice"] = last["action"].to_numpy()
+    trials["log_likelihood"] = np.add.reduceat(steps["log_likelihood"].to_numpy(), trials["first_step"])
+    for name, column in choices.extra.reindex(trials["row"]).items():
+        trials[f"recorded_{name}" if name in trials else name] = column.array
+    return run
+
+
+def _run(engine: str, session: Session) -> Run:
+    return run_session(session, engine=engine)
+
+
+def _join(runs: list[Run]) -> Run:
+    """Lay the runs end to end."""
+    spikes, traces = SpikeStore(runs[0].populations), []
+    check_trace_size(sum(run.traces.nbytes for run in runs))
+    time, trial, step = 0.0, 0, 0
+    for run in runs:
+        duration = run.trials["outcome_time"].iloc[-1] + run.metadata["period"]  # with the closing period
+        run.steps["time"] += time
+        run.steps["trial"] += trial
+        run.trials["trial"] += trial
+        run.trials["first_step"] += step
+        for name in ("start_time", "outcome_time"):
+            run.trials[name] += time
+        for block in run.spike_store.blocks():
+            shifted = block.copy()
+            shifted["time"] += time
+            spikes.append(shifted)
+        if run.traces:
+            traces.append(
+                run.traces.assign_coords(time=run.traces["time"].copy(data=run.traces["time"] + time))
+            )
+        time, trial, step = time + duration, trial + len(run.trials), step + len(run.steps)
+    return Run(
+        pd.concat([run.trials for run in runs], ignore_index=True),
+        pd.concat([run.steps for run in runs], ignore_index=True),
+        runs[0].metadata,
+        spikes,
+        xr.concat(traces, "time", data_vars="minimal") if traces else xr.Dataset(),
+    )
