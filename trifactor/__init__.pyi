@@ -4,13 +4,17 @@ from . import tasks as tasks
 from .analysis.comparison import compare as compare
 from .analysis.io.choices import read_choices as read_choices
 from .analysis.io.recordings import read_recording as read_recording
+from .core.choices import Choices as Choices
 from .core.errors import InputError as InputError
 from .core.record import Record as Record
 from .core.run import Run as Run
 from .core.run_file import load as load
 from .runs.checking import check_model as check_model
 from .runs.checking import check_task as check_task
+from .runs.cross_validation import cross_validate as cross_validate
 from .runs.fitting import fit as fit
+from .runs.recovery import recover_models as recover_models
+from .runs.recovery import recover_parameters as recover_parameters
 from .runs.replaying import replay as replay
 from .runs.simulation import simulate as simulate
 from .runs.sweeping import sweep as sweep

@@ -5,3 +5,6 @@ from .behaviour import performance as performance
 from .behaviour import switch_aligned as switch_aligned
 from .behaviour import switches as switches
 from .change_points import error_after_change as error_after_change
+from .first_passage import first_passage_times as first_passage_times
+from .model_selection import select_models as select_models
+from .summary import summarise as summarise

@@ -94,9 +94,9 @@ class Live:
     def __init__(
         self, model: NetworkModel, spaces: Spaces, generator: np.random.Generator, engine: str = "compiled"
     ) -> None:
+        # The engine comes first: it imports Brian2 and undoes Brian2's change to sys.excepthook.
+        from trifactor.engine import Stepper, UnsupportedFeature  # isort: skip
         from brian2 import Network, second
-
-        from trifactor.engine import Stepper, UnsupportedFeature
 
         self.model, self.spaces, self.generator = model, spaces, generator
         self.network = model.build(spaces, generator)

@@ -29,10 +29,10 @@ class RecordedNetwork(Live):
 
     def _continue_from(self, state: Mapping[str, np.ndarray]) -> None:
         """Take over another run's weights and activity, but draw this run's own random numbers."""
-        own = {name: each for name, each in self.stepper.snapshot().items() if name.startswith("random")}
+        own = {name: each for name, each in self.stepper.snapshot().items() if name.startswith("generator")}
         try:
             self.stepper.restore(
-                {name: each for name, each in state.items() if not name.startswith("random")} | own
+                {name: each for name, each in state.items() if not name.startswith("generator")} | own
             )
         except ValueError as error:
             raise InputError(

@@ -1,6 +1,9 @@
 from .bandit import Bandit as Bandit
 from .sequence import ObservationSequence as ObservationSequence
+from .surprise_graph import SurpriseGraph as SurpriseGraph
+from .tabular import TabularTask as TabularTask
 from .target_search import TargetSearch as TargetSearch
+from .trap_maze import TrapMaze as TrapMaze
 from .volatile import VolatileCategorical as VolatileCategorical
 from .volatile import VolatileGaussian as VolatileGaussian
 from .volatile import VolatileTransitions as VolatileTransitions

@@ -157,7 +157,7 @@ class Builder:
         self, name: str, pools: int, model: str, on_spike: str | None = None, **options: Any
     ) -> Population:
         model = f"emitted = rate * dt : 1 (constant over dt)\n{model}"
-        firing = {"threshold": "emitted > 0", "reset": on_spike}
+        firing = {"threshold": "emitted > 0", "reset": on_spike or ""}
         return Population(self.units(name, pools, model, firing=firing, **options), 1)
 
     def connect(

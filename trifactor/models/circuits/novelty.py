@@ -2,7 +2,7 @@
 
 from trifactor.models.circuits.builder import Builder, Population
 from trifactor.models.circuits.plasticity import TRANSMISSION
-from trifactor.models.circuits.reward import critic
+from trifactor.models.circuits.reward import critic, memory
 
 HABITUATION = """
 freshness *= 1 - habituation * clip(tag_pre, 0, 1)
@@ -28,4 +28,5 @@ def novelty_cells(builder: Builder, inputs: Population, *, habituation: float, r
         recovery=recovery,
     )
     synapses.freshness_ = 1
+    memory(builder, cells)
     return cells

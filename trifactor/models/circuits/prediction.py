@@ -21,11 +21,12 @@ seen = errors + confirmations : 1
 all_seen : 1 (linked)
 """
 
-# A dendrite serves one action and one outcome. The two copies are for synapses, which in Brian2 cannot
+# A dendrite serves one action and one outcome. The three copies are for synapses, which in Brian2 cannot
 # read a variable that is linked by index.
 DENDRITES = """
 dcurrent/dt = -current / synapse_time : 1
 observed = seen / (all_seen + 1e-12) : 1 (constant over dt)
+any_seen = int(all_seen > 0) : 1 (constant over dt)
 taken = chosen : 1 (constant over dt)
 seen : 1 (linked)
 all_seen : 1 (linked)
@@ -34,7 +35,7 @@ outcome_prior : 1 (constant)
 
 # A weight counts outcomes, and noradrenaline erases the counts. A spike transmits the posterior mean.
 COUNTS = """
-total += eligibility * int(all_seen_post > 0) - reset * noradrenaline * tagged * total
+total += eligibility * any_seen_post - reset * noradrenaline * tagged * total
 probability = (weight + prior_count * outcome_prior_post) / (total + prior_count)
 """
 

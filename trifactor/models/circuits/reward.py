@@ -77,18 +77,23 @@ def dopamine(
     release = builder.readout(f"{name}_release", "count : 1\nrpe : 1\nlevel : 1", RELEASE, gain=gain, **rates)
     _count(builder, cells, release)
     if critic is not None:
-        held = builder.readout(
-            f"{critic.group.name}_memory",
-            "count : 1\nvalue : 1",
-            "value = count / (counting_duration * value_rate); count = 0",
-            value_rate=VALUE_RATE,
-        )
-        _count(builder, critic, held)
-        cells.group.expected = linked_var(held, "value")
+        cells.group.expected = linked_var(memory(builder, critic), "value")
         _feed(builder, critic, cells, discount)
     if payoff is not None:
         _feed(builder, payoff[0], cells, payoff[1])
     return release
+
+
+def memory(builder: Builder, cells: Population) -> NeuronGroup:
+    """The unit "NAME_memory", which holds for one period the `value` that critic-like cells signalled."""
+    held = builder.readout(
+        f"{cells.group.name}_memory",
+        "count : 1\nvalue : 1",
+        "value = count / (counting_duration * value_rate); count = 0",
+        value_rate=VALUE_RATE,
+    )
+    _count(builder, cells, held)
+    return held
 
 
 def _count(builder: Builder, cells: Population, readout: NeuronGroup) -> None:
