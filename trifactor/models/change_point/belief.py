@@ -36,7 +36,6 @@ class State(NamedTuple):
     prior_count: float
     log_hazard: float
     log_stability: float  # log(1 - hazard)
-    rival_measures: bool
     single: bool  # there never is more than one component
     memory: Any  # size: the components in use; started; capped: one was deleted for lack of room
     cutoff: float = SMALLEST_WEIGHT  # for exact Bayes

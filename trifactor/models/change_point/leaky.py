@@ -8,7 +8,7 @@ from trifactor.core.contracts import Spaces
 from trifactor.core.kernels import kernel
 from trifactor.core.parameters import parameter
 from trifactor.models.change_point.belief import ESTIMATE, LEARNING_RATE, State, context_of, feature
-from trifactor.models.change_point.learner import HazardLearner, learner_kernels
+from trifactor.models.change_point.learner import HazardLearner
 from trifactor.models.change_point.surprise import assess
 
 
@@ -50,7 +50,7 @@ class LeakyIntegrator(HazardLearner):
 
     retention: float = parameter(0.9, at_least=0, at_most=1)
 
-    kernels = learner_kernels(learn)
+    rule = learn
     free_parameter = "retention"
 
     def initial_state(self, spaces: Spaces) -> State:

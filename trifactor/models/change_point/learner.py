@@ -16,7 +16,7 @@ from trifactor.core.kernel_model import KernelModel, ModelKernels
 from trifactor.core.kernels import kernel, memory
 from trifactor.core.parameters import check_parameter_names, parameter
 from trifactor.models.change_point.belief import State
-from trifactor.models.change_point.surprise import rival_names
+from trifactor.models.change_point.rivals import rival_names, with_rivals
 from trifactor.models.change_point.tuning import can_tune_on, tune
 
 MAX_BELIEF_NUMBERS = 32_000_000  # 256 MB
@@ -30,10 +30,6 @@ def begin(state: State, observation: float, stage: int) -> None:
 @kernel
 def act(state: State, observation: float, forced: int, generator: np.random.Generator) -> tuple[int, float]:
     return 0, 0.0
-
-
-def learner_kernels(learn: Callable[..., None]) -> ModelKernels:
-    return ModelKernels(begin, act, learn)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +48,7 @@ class Learner(KernelModel):
     transitions: bool = False
     rival_measures: bool = False
 
+    rule: ClassVar[Callable[..., None]]  # its `learn` kernel
     single: ClassVar[bool] = True  # it holds one component
     free_parameter: ClassVar[str | None] = None
 
@@ -74,6 +71,11 @@ class Learner(KernelModel):
         if cls.free_parameter is None or cls.free_parameter in overrides or not can_tune_on(task):
             return model
         return tune(model, cls.free_parameter, task)
+
+    @property
+    def kernels(self) -> ModelKernels:  # type: ignore[override]
+        learn = type(self).rule
+        return ModelKernels(begin, act, with_rivals(learn) if self.rival_measures else learn)
 
     def log_chances(self) -> tuple[float, float]:
         """The logarithms of the assumed hazard and of one minus it."""
@@ -120,7 +122,6 @@ class Learner(KernelModel):
             prior_count=prior_count,
             log_hazard=log_hazard,
             log_stability=log_stability,
-            rival_measures=bool(self.rival_measures),
             single=self.single,
             memory=memory(size=1, started=False, capped=False),
         )

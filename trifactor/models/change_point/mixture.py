@@ -17,7 +17,7 @@ from trifactor.models.change_point.belief import (
     copy_component,
     report,
 )
-from trifactor.models.change_point.learner import MAX_BELIEF_NUMBERS, HazardLearner, learner_kernels
+from trifactor.models.change_point.learner import MAX_BELIEF_NUMBERS, HazardLearner
 from trifactor.models.change_point.surprise import assess
 
 MAX_COMPONENTS = 200_000
@@ -76,7 +76,7 @@ class ExactBayes(HazardLearner):
     changes are rare use `MergingFilter`.
     """
 
-    kernels = learner_kernels(learn)
+    rule = learn
     single = False
 
     def room(self, numbers_per_component: int) -> int:
@@ -104,7 +104,7 @@ class MessagePassing(HazardLearner):
 
     components: int = parameter(20, at_least=1, at_most=MAX_COMPONENTS)
 
-    kernels = learner_kernels(learn)
+    rule = learn
     single = False
 
     def room(self, numbers_per_component: int) -> int:

@@ -10,7 +10,7 @@ from trifactor.core.contracts import Spaces
 from trifactor.core.errors import InputError
 from trifactor.core.kernels import kernel
 from trifactor.models.change_point.belief import ESTIMATE, LEARNING_RATE, State, context_of
-from trifactor.models.change_point.learner import HazardLearner, learner_kernels
+from trifactor.models.change_point.learner import HazardLearner
 from trifactor.models.change_point.surprise import assess
 
 
@@ -52,7 +52,7 @@ class Nassar2010(HazardLearner):
     `for_task` tunes the assumed `hazard`. prior_spread=1000 stands in for the original's flat prior.
     """
 
-    kernels = learner_kernels(learn)
+    rule = learn
     free_parameter = "hazard"
     matches_variance: ClassVar[bool] = False
 

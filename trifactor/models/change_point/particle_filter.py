@@ -16,7 +16,7 @@ from trifactor.models.change_point.belief import (
     forget,
     report,
 )
-from trifactor.models.change_point.learner import HazardLearner, learner_kernels
+from trifactor.models.change_point.learner import HazardLearner
 from trifactor.models.change_point.surprise import assess
 
 
@@ -82,7 +82,7 @@ class ParticleFilter(HazardLearner):
 
     particles: int = parameter(20, at_least=1, at_most=100_000)
 
-    kernels = learner_kernels(learn)
+    rule = learn
     single = False
 
     def room(self, numbers_per_component: int) -> int:

@@ -7,8 +7,9 @@ import numpy as np
 
 from trifactor.core.kernels import kernel
 from trifactor.models.change_point.belief import LEARNING_RATE, State, context_of, report
-from trifactor.models.change_point.learner import OddsLearner, learner_kernels
-from trifactor.models.change_point.surprise import assess, count_on_path, divergence, sum_on_path
+from trifactor.models.change_point.divergence import count_on_path, divergence, sum_on_path
+from trifactor.models.change_point.learner import OddsLearner
+from trifactor.models.change_point.surprise import assess
 
 TOLERANCE = 1e-10
 
@@ -64,4 +65,4 @@ class SMiLe(OddsLearner):
     only reported. With transitions, only the context that was met moves.
     """
 
-    kernels = learner_kernels(learn)
+    rule = learn

@@ -6,7 +6,7 @@ import numpy as np
 
 from trifactor.core.kernels import kernel
 from trifactor.models.change_point.belief import State, absorb, context_of, forget, report
-from trifactor.models.change_point.learner import OddsLearner, learner_kernels
+from trifactor.models.change_point.learner import OddsLearner
 from trifactor.models.change_point.surprise import assess
 
 
@@ -37,4 +37,4 @@ class VariationalSMiLe(OddsLearner):
     m is `change_odds`. Its best value is larger than the true odds of a change.
     """
 
-    kernels = learner_kernels(learn)
+    rule = learn
