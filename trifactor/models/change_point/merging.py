@@ -21,15 +21,25 @@ from trifactor.models.change_point.surprise import assess
 
 
 @kernel
-def _cheapest_pair(state: State) -> int:
+def _cheapest_pair(state: State, context: int) -> int:
     """The older of the two neighbours whose merging loses least.
 
-    Beliefs that have absorbed n and n + d observations are expected to differ by a divergence of order d/n.
+    The loss is w w′/(w + w′) times their squared distance: in age, relative to the ages, and in the
+    present context's mean, relative to its uncertainty.
     """
-    weights, ages, costs, pairs = state.weights, state.ages, state.scratch, state.memory.size - 1
+    weights, ages, counts, pairs = state.weights, state.ages, state.counts[context], state.memory.size - 1
+    costs, means = state.scratch, state.shares
     for each in range(pairs):
-        older, younger = weights[each], weights[each + 1]
-        costs[each] = older * younger * (ages[each] - ages[each + 1]) / ((older + younger) * ages[each + 1])
+        costs[each] = (ages[each] - ages[each + 1]) ** 2 / (ages[each] * ages[each + 1])
+    for channel in range(state.sums.shape[1]):
+        sums = state.sums[context, channel]
+        for each in range(pairs + 1):
+            means[each] = sums[each] / counts[each]
+        for each in range(pairs):
+            variance = state.variance if state.gaussian else 0.5 * (means[each] + means[each + 1])
+            costs[each] += counts[each + 1] * (means[each] - means[each + 1]) ** 2 / variance
+    for each in range(pairs):
+        costs[each] *= weights[each] * weights[each + 1] / (weights[each] + weights[each + 1])
     cheapest, least = 0, math.inf
     for each in range(pairs):
         if costs[each] < least:
@@ -80,7 +90,7 @@ def learn(
         state.ages[each] += 1
         state.weights[each] = max(state.weights[each], SMALLEST_WEIGHT)
     if state.memory.size == len(state.weights):
-        _merge(state, _cheapest_pair(state))
+        _merge(state, _cheapest_pair(state, context))
     report(state, context, outcome, signals)
 
 
