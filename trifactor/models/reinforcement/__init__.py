@@ -1,0 +1,1 @@
+"""Reinforcement learners over tables of states, assembled from shared parts."""

@@ -1,0 +1,98 @@
+"""The likelihood of recorded choices, without the tables of a replay, for calling thousands of times."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from trifactor.core.choices import Choices
+from trifactor.core.kernel_model import NO_STAGE, KernelModel, ModelKernels
+from trifactor.core.kernels import compile_cached
+from trifactor.core.record import Record
+from trifactor.runs.recorded import session_of, steps_of
+from trifactor.runs.simulation import run_session
+
+
+@cache
+def _compiled(kernels: ModelKernels) -> Any:
+    begin, act, learn = kernels
+
+    def total(state: Any, steps: np.ndarray, uses_stage: bool, generator: Any, signals: np.ndarray) -> float:
+        log_likelihood, between_trials = 0.0, True
+        for index in range(len(steps)):
+            step = steps[index]
+            observation, action, terminated = step["observation"], step["action"], step["terminated"]
+            if between_trials:
+                begin(state, observation, step["stage"] if uses_stage else NO_STAGE)
+            log_probability = act(state, observation, action, generator)[1]
+            if step["scored"]:
+                log_likelihood += log_probability
+            following = step["next_observation"]
+            learn(state, observation, action, step["reward"], following, terminated, generator, signals)
+            between_trials = terminated or step["truncated"]
+        return log_likelihood
+
+    return compile_cached(total, *kernels)
+
+
+def _changeable(state: Any) -> Iterator[np.ndarray]:
+    """The arrays in which a kernel model's state can change, those behind its `memory` included."""
+    for part in state:
+        if isinstance(part, np.ndarray):
+            yield part
+        elif isinstance(part, np.void):
+            yield np.asarray(part.base).view(np.uint8)
+        elif isinstance(part, tuple):
+            yield from _changeable(part)
+
+
+class Likelihood:
+    """Call it with a model for each session's log-likelihood, equal to that of `replay` with this seed."""
+
+    def __init__(self, choices: Choices, seed: int = 0) -> None:
+        self.spaces, self.seed = choices.spaces, seed
+        self.sessions = {
+            key: steps_of(rows) for key, rows in choices.sessions().items() if rows["scored"].any()
+        }
+        self.scored = np.array([steps["scored"].sum() for steps in self.sessions.values()])
+        self._kind: type | None = None  # the class of model that is prepared for
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kind": None, "_entry_point": None}
+
+    def __call__(self, model: Any, check: bool = False) -> np.ndarray:
+        """With `check`, the model may refuse what it went through, as it would after a replay."""
+        if not isinstance(model, KernelModel):
+            return np.array([self._replayed(model, key, steps) for key, steps in self.sessions.items()])
+        if type(model) is not self._kind:
+            self._prepare(model)
+        # Building a state takes longer than a session, so one is built and then wound back.
+        state = model.initial_state(self.spaces)
+        naive = [(array, array.copy()) for array in _changeable(state)]
+        signals = np.empty(len(model.signal_names(self.spaces)))
+        totals = np.empty(len(self.sessions))
+        for index, steps in enumerate(self.sessions.values()):
+            for array, start in naive if index else ():
+                array[...] = start
+            self._generator.bit_generator.state = self._streams[index]
+            totals[index] = self._entry_point(state, steps, model.uses_stage, self._generator, signals)
+            if check:
+                model.check(state)
+        return totals
+
+    def _prepare(self, model: KernelModel) -> None:
+        sessions = [
+            session_of(model, *each, self.spaces, self.seed, Record()) for each in self.sessions.items()
+        ]
+        self._streams = [session.model_generator().bit_generator.state for session in sessions]
+        self._generator = sessions[0].model_generator()
+        state = model.start(self.spaces, self._generator).state
+        arguments = state, sessions[0].task.steps, True, self._generator, np.empty(0)  # type: ignore[attr-defined]
+        self._entry_point = _compiled(model.kernels).compile(tuple(map(numba.typeof, arguments)))
+        self._kind = type(model)
+
+    def _replayed(self, model: Any, key: tuple[Any, Any], steps: np.ndarray) -> float:
+        run = run_session(session_of(model, key, steps, self.spaces, self.seed, Record()))
+        return run.steps["log_probability"].to_numpy()[steps["scored"]].sum()

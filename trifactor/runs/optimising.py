@@ -1,0 +1,155 @@
+"""Finds the highest likelihood within bounds, for many problems at once.
+
+1. Each start takes the best of a few random points and climbs from it with L-BFGS-B. Whole-number
+   parameters wait at their lowest value.
+2. From the best start, each whole-number parameter is tried at several values, and the rest climb again.
+3. Nelder-Mead, which needs no gradient, polishes the winner: greedy choice and planning leave kinks.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from trifactor.core.errors import InputError
+from trifactor.core.parameters import check_number
+from trifactor.runs.likelihood import Likelihood
+from trifactor.runs.parallel import run_jobs
+from trifactor.runs.search import Search
+
+DRAWS = 30  # random points for each start
+WHOLE_PLACES = (0.3, 0.45, 0.63, 1.0)
+SIDE = 10.0  # L-BFGS-B's first step has length 1, which should be a small part of the cube
+HOPELESS = 1e12  # stands for a negative log-likelihood that is not finite
+
+
+class Summit(NamedTuple):
+    log_likelihood: float
+    point: np.ndarray
+
+
+@dataclass(frozen=True)
+class Problem:
+    search: Search
+    likelihood: Likelihood
+
+    def __call__(self, point: np.ndarray) -> float:
+        try:
+            total = float(self.likelihood(self.search.model_at(point)).sum())
+        except InputError:  # a combination of values that the model refuses
+            return -math.inf
+        return total if math.isfinite(total) else -math.inf
+
+
+def without_idle_parameters(problem: Problem) -> tuple[Search, tuple[str, ...]]:
+    """Drop, and name, the parameters that leave the likelihood as it is: the discount in a bandit, say."""
+    search, generator = problem.search, np.random.default_rng(0)
+    own = float(problem.likelihood(search.model).sum())  # here a model's refusal of the task reaches the user
+    points = [search.own_point(), *generator.random((DRAWS, len(search.ranges)))]
+    idle, probed = dict(enumerate(search.ranges)), 0
+    for point in points:
+        if probed == 4 or not math.isfinite(height := problem(point)):
+            continue
+        probed += 1
+        for axis in list(idle):
+            moved = np.where(np.arange(len(point)) == axis, (point + 0.5) % 1, point)
+            if not math.isclose(problem(moved), height, rel_tol=1e-11):
+                del idle[axis]
+    if not probed:
+        cause = "has no likelihood" if math.isnan(own) else "gives some of these choices no chance at all"
+        raise InputError(f"{type(search.model).__name__} {cause}, so it cannot be fitted.")
+    ranges = {name: each for name, each in search.ranges.items() if name not in idle.values()}
+    return replace(search, ranges=ranges), tuple(idle.values())
+
+
+def _ascend(problem: Problem, point: np.ndarray, method: str, **options: Any) -> Summit:
+    moving, best = ~problem.search.whole, Summit(problem(point), point)
+
+    def cost(coordinates: np.ndarray) -> float:
+        nonlocal best
+        tried = point.copy()
+        tried[moving] = np.clip(coordinates / SIDE, 0, 1)
+        height = problem(tried)
+        if height > best.log_likelihood:
+            best = Summit(height, tried)
+        # The logarithm tames the cliffs where a model's values diverge.
+        return 100 * math.log1p(min(-height, HOPELESS))
+
+    if moving.any():
+        start = SIDE * point[moving]
+        if method == "Nelder-Mead":
+            inward = np.diag(np.where(start > SIDE / 2, -0.2, 0.2))
+            options["initial_simplex"] = np.vstack([start, start + inward])
+        minimize(cost, start, method=method, bounds=[(0, SIDE)] * len(start), options=options)
+    return best
+
+
+def _climb(problem: Problem, point: np.ndarray, iterations: int) -> Summit:
+    budget = iterations * (len(point) + 1)
+    return _ascend(problem, point, "L-BFGS-B", maxfun=budget, maxcor=30, ftol=1e-9, eps=1e-6)
+
+
+def _start(job: tuple[Problem, int, int]) -> Summit:
+    problem, seed, number = job
+    points = np.random.default_rng([seed, number]).random((DRAWS, len(problem.search.ranges)))
+    if number == 0:
+        points[0] = problem.search.own_point()
+    points[:, problem.search.whole] = 0
+    return _climb(problem, max(points, key=problem), 120)
+
+
+def _try_whole(job: tuple[Problem, np.ndarray]) -> Summit:
+    return _climb(*job, 20)
+
+
+def _polish(job: tuple[Problem, np.ndarray]) -> Summit:
+    problem, point = job
+    point = _climb(problem, point, 60).point
+    return _ascend(problem, point, "Nelder-Mead", maxfev=30 * len(point), adaptive=len(point) > 2, fatol=1e-7)
+
+
+def _whole_neighbours(search: Search, point: np.ndarray) -> list[np.ndarray]:
+    points = [
+        np.where(np.arange(len(point)) == axis, place, point)
+        for axis in np.flatnonzero(search.whole)
+        for place in WHOLE_PLACES
+    ]
+    return list({tuple(search.values(each).values()): each for each in points}.values())
+
+
+def _highest(summits: Sequence[Summit]) -> Summit:
+    return max(summits, key=lambda summit: summit.log_likelihood)
+
+
+def optimise(
+    problems: Sequence[Problem], starts: int, seed: int, workers: int | None, client: Any, progress: bool
+) -> list[tuple[Summit, list[Summit]]]:
+    """For each problem, the best point and where each start ended."""
+    starts = check_number("starts", starts, whole=True, at_least=1, at_most=10_000)
+
+    def run(label: str, function: Any, groups: list[list[Any]]) -> list[list[Summit]]:
+        jobs = [job for group in groups for job in group]
+        done = iter(
+            run_jobs(function, jobs, workers=workers, client=client, label=label if progress else None)
+        )
+        return [[next(done) for _ in group] for group in groups]
+
+    ends = run(
+        "Starts", _start, [[(each, int(seed), number) for number in range(starts)] for each in problems]
+    )
+    neighbours = [
+        [(problem, point) for point in _whole_neighbours(problem.search, _highest(summits).point)]
+        for problem, summits in zip(problems, ends, strict=True)
+    ]
+    tries = run("Whole numbers", _try_whole, neighbours)
+    winners = [
+        [(each, _highest(first + second).point)]
+        for each, first, second in zip(problems, ends, tries, strict=True)
+    ]
+    best = [summit for (summit,) in run("Polishing", _polish, winners)]
+    if not all(math.isfinite(summit.log_likelihood) for summit in best):
+        raise InputError("No start found a finite likelihood. Narrow the bounds, or use more starts.")
+    return list(zip(best, ends, strict=True))
