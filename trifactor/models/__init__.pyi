@@ -11,6 +11,8 @@ from .circuits.agent import RateCircuit as RateCircuit
 from .circuits.agent import SpikingCircuit as SpikingCircuit
 from .circuits.explorer import RateMazeCircuit as RateMazeCircuit
 from .circuits.explorer import SpikingMazeCircuit as SpikingMazeCircuit
+from .circuits.predictor import RatePredictor as RatePredictor
+from .circuits.predictor import SpikingPredictor as SpikingPredictor
 from .network import NetworkModel as NetworkModel
 from .reinforcement.actor_critic import ActorCritic as ActorCritic
 from .reinforcement.actor_critic import Reinforce as Reinforce

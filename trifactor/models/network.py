@@ -1,6 +1,7 @@
 """Any Brian2 network as a model. The circuits are built on this, and so can a user's own network be."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -110,6 +111,7 @@ class Live:
         except UnsupportedFeature as error:
             raise InputError(str(error)) from error
         self.periods = 0
+        self.shown = deque([Moment(None)], maxlen=2)  # the period before, and this one
         self.waiting, self.terminated = Moment(None), False
         self.choices, self.outcomes = Table(), Table()
         self._views: dict[str, np.ndarray] = {}
@@ -157,6 +159,7 @@ class Live:
         return self.choices.arrays() | self.outcomes.arrays()
 
     def _run(self, moment: Moment, forced: int | None = None) -> tuple[int, Mapping[str, float]]:
+        self.shown.append(moment)
         action, about_choice, about_outcome = self.advance(moment, forced)
         self.periods += 1
         if moment.outcome is not None:

@@ -52,8 +52,8 @@ class SpikingCircuit(Circuit):
     pool_noise: float = parameter(0.06, at_least=0, at_most=1)
     reward_scale: float = parameter(1.0, above=0)
 
-    prediction_cells = 8
-    error_cells = 10
+    def pool_sizes(self) -> tuple[int, int]:
+        return 8, 10
 
     def actor_rule(self) -> "parts.Rule":
         return parts.Rule(
@@ -88,7 +88,7 @@ class SpikingCircuit(Circuit):
         inputs = parts.inputs(builder, count_inputs(spaces) + 1)
         lit = inputs.first(count_inputs(spaces), "lit_inputs")  # a blank screen has no value and no policy
         prior = np.full(_count_outcomes(spaces), 1 / _count_outcomes(spaces))
-        outcomes, noradrenaline = self.surprise_cells(builder, prior)
+        noradrenaline = self.add_surprise(builder, prior)
         actor, pools = parts.actor(
             builder,
             spaces.actions,
@@ -103,16 +103,7 @@ class SpikingCircuit(Circuit):
         parts.three_factor_synapses(
             builder, "valuation", lit, critic, self.critic_rule(), eligibility="tag_pre", **factors
         )
-        parts.world_model(
-            builder,
-            inputs,
-            outcomes,
-            noradrenaline,
-            prior=prior,
-            prior_count=self.prior_count,
-            size=self.prediction_cells,
-            pools=pools,
-        )
+        self.add_world_model(builder, inputs, noradrenaline, prior, pools=pools)
         return {"inputs": inputs, "lit": lit, "actor": actor, "noradrenaline": noradrenaline}
 
     def show(self, live: Live, moment: Moment) -> None:

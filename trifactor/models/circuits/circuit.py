@@ -23,6 +23,7 @@ class Circuit(NetworkModel):
     noradrenaline        gain on the noradrenaline that reaches synapses; 0 is the lesion
     tonic_noradrenaline  hold it at this level instead: the control for every claim about surprise
     change_odds          m, the odds of a change that the noradrenaline cells assume
+    release_threshold    the change probability below which no noradrenaline reaches synapses
     prior_count          the weight of the world model's prior, in observations
     """
 
@@ -31,11 +32,10 @@ class Circuit(NetworkModel):
     noradrenaline: float = parameter(1.0, at_least=0, at_most=100)
     tonic_noradrenaline: float | None = parameter(None, at_least=0, at_most=1)
     change_odds: float = parameter(0.05, above=0, at_most=1e6)
+    release_threshold: float = parameter(0.0, at_least=0, below=1)
     prior_count: float = parameter(0.01, at_least=1e-9, at_most=1e6)
 
     spiking: ClassVar[bool] = True
-    prediction_cells: ClassVar[int] = 32  # in each pool
-    error_cells: ClassVar[int] = 20
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,12 +49,14 @@ class Circuit(NetworkModel):
     def new_builder(self, generator: np.random.Generator) -> "parts.Builder":
         return parts.Builder(self.period, self.time_step, generator, spiking=self.spiking)
 
-    def surprise_cells(
-        self, builder: "parts.Builder", prior: np.ndarray
-    ) -> "tuple[NeuronGroup, NeuronGroup]":
-        """Add the error, confirmation and noradrenaline cells. Return the outcomes and the release."""
-        outcomes, error, confirmation = parts.error_cells(builder, len(prior), self.error_cells)
-        release = parts.noradrenaline(
+    def pool_sizes(self) -> tuple[int, int]:
+        """Prediction cells, and error cells, for each outcome. Rarer outcomes need more to be told from none."""
+        raise NotImplementedError
+
+    def add_surprise(self, builder: "parts.Builder", prior: np.ndarray) -> "NeuronGroup":
+        """Add the error, confirmation and noradrenaline cells, and return the release."""
+        error, confirmation = parts.error_cells(builder, len(prior), self.pool_sizes()[1])
+        return parts.noradrenaline(
             builder,
             error,
             confirmation,
@@ -62,8 +64,21 @@ class Circuit(NetworkModel):
             change_odds=self.change_odds,
             gain=self.noradrenaline,
             tonic=self.tonic_noradrenaline,
+            threshold=self.release_threshold,
         )
-        return outcomes, release
+
+    def add_world_model(
+        self,
+        builder: "parts.Builder",
+        inputs: "parts.Population",
+        noradrenaline: "NeuronGroup",
+        prior: np.ndarray,
+        **options: Any,
+    ) -> None:
+        size = self.pool_sizes()[0]
+        parts.world_model(
+            builder, inputs, noradrenaline, prior, prior_count=self.prior_count, size=size, **options
+        )
 
     def outcome_signals(self, live: Live) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""How a task's observations become the rates of input cells."""
+"""How a task's observations become the rates of cells."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from trifactor.core.contracts import Spaces
 from trifactor.core.errors import InputError
 
 MAX_INPUTS = 256
+MAX_CHANNELS = 2000
 
 
 def count_inputs(spaces: Spaces) -> int:
@@ -38,3 +39,30 @@ def shares(spaces: Spaces, observation: Any) -> np.ndarray:
         lit[:-1] *= spaces.salience
     lit[-1] = not lit.any()
     return lit / lit.sum()
+
+
+class NumberCode:
+    """Channels with Gaussian tuning curves, 0.6 noise wide, that tile the numbers which the prior allows."""
+
+    def __init__(self, noise: float, prior_mean: float, prior_spread: float) -> None:
+        self.width = 0.6 * noise
+        spacing, spread = 1.3 * self.width, np.hypot(prior_spread, noise)
+        self.reach = 5.5 * spread
+        each_side = np.ceil((self.reach + 2 * self.width) / spacing)
+        if 2 * each_side + 1 > MAX_CHANNELS:
+            raise InputError(
+                f"A noise of {noise:g} under a prior spread of {prior_spread:g} needs {2 * each_side + 1:,.0f} "
+                f"channels; the limit is {MAX_CHANNELS:,}."
+            )
+        offsets = spacing * np.arange(-each_side, each_side + 1)
+        self.middle, self.centres = prior_mean, prior_mean + offsets
+        prior = np.exp(-0.5 * offsets**2 / (spread**2 + self.width**2))
+        self.prior = prior / prior.sum()
+
+    def tuning(self, value: float) -> np.ndarray:
+        if abs(value - self.middle) > self.reach:
+            raise InputError(
+                f"The observation {value:g} drives none of the circuit's channels, which cover {self.middle:g} "
+                f"± {self.reach:.3g}. Set prior_mean and prior_spread to suit the data."
+            )
+        return np.exp(-0.5 * ((value - self.centres) / self.width) ** 2)

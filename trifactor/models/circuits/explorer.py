@@ -37,8 +37,8 @@ class SpikingMazeCircuit(SpikingCircuit):
     habituation: float = parameter(0.1, at_least=0, at_most=1)
     recovery: float = parameter(800.0, at_least=1)
 
-    prediction_cells = 32
-    error_cells = 20
+    def pool_sizes(self) -> tuple[int, int]:
+        return 32, 20
 
     def actor_rule(self) -> "parts.Rule":
         return replace(super().actor_rule(), reset=0.2 * self.reset)
@@ -67,9 +67,13 @@ class SpikingMazeCircuit(SpikingCircuit):
             reset=0.8 * self.reset,
             boost=self.boost,
         )
-        critic_rule = parts.Rule(learning_rate=0.2, start=1.25, highest=1.5, reset=0.5 * self.reset, boost=self.boost)
+        critic_rule = parts.Rule(
+            learning_rate=0.2, start=1.25, highest=1.5, reset=0.5 * self.reset, boost=self.boost
+        )
         factors: dict[str, Any] = {"teacher": dopamine, "noradrenaline": made["noradrenaline"]}
-        parts.three_factor_synapses(builder, "novelty_policy", made["lit"], made["actor"], actor_rule, **factors)
+        parts.three_factor_synapses(
+            builder, "novelty_policy", made["lit"], made["actor"], actor_rule, **factors
+        )
         parts.three_factor_synapses(
             builder, "novelty_valuation", inputs, critic, critic_rule, eligibility="tag_pre", **factors
         )

@@ -1,7 +1,5 @@
 """The world model: cells that predict the outcome, and cells that compare it with what came."""
 
-from typing import NamedTuple
-
 import numpy as np
 from brian2 import NeuronGroup, ms
 
@@ -34,19 +32,16 @@ outcome_prior : 1 (constant)
 """
 
 # A weight counts outcomes, and noradrenaline erases the counts. A spike transmits the posterior mean.
+# A leak, which only a control has, takes from all counts but the newest.
 COUNTS = """
 total += eligibility * any_seen_post - reset * noradrenaline * tagged * total
+total -= leak * (total - eligibility * any_seen_post)
+weight -= leak * (weight - eligibility * observed_post)
 probability = (weight + prior_count * outcome_prior_post) / (total + prior_count)
 """
 
 
-class Comparison(NamedTuple):
-    outcomes: NeuronGroup
-    error: Population
-    confirmation: Population
-
-
-def error_cells(builder: Builder, outcomes: int, size: int) -> Comparison:
+def error_cells(builder: Builder, outcomes: int, size: int) -> tuple[Population, Population]:
     """For each outcome, cells at 100 Hz × arrived × (1 - predicted), and at 100 Hz × arrived × predicted."""
     tally = builder.units("all_outcomes", 1, "all_seen : 1", on_update="all_seen = 0")
     units = builder.units(
@@ -69,25 +64,26 @@ def error_cells(builder: Builder, outcomes: int, size: int) -> Comparison:
         on_spike = "all_seen_post += emitted_pre / size"
         builder.connect(f"{name}_total", cells.group, tally, on_spike=on_spike, size=cells.pool_size)
         populations.append(cells)
-    return Comparison(units, *populations)
+    return populations[0], populations[1]
 
 
 def world_model(
     builder: Builder,
     inputs: Population,
-    outcomes: NeuronGroup,
     noradrenaline: NeuronGroup,
-    *,
     prior: np.ndarray,
+    *,
     prior_count: float,
     size: int,
     pools: NeuronGroup | None = None,
+    leak: float = 0.0,
 ) -> None:
     """Prediction cells at 100 Hz × P(outcome | input, action), and the synapses "world" that learn it.
 
     P = (count + prior_count × prior) / (total + prior_count). With an actor's `pools`, each action has its
-    own cells, which fire and learn only while its pool is winning.
+    own cells, which fire and learn only while its pool is winning. Add `error_cells` first.
     """
+    outcomes = builder.network["outcomes"]
     actions = 1 if pools is None else len(pools)
     if (count := len(inputs.group) * actions * len(outcomes)) > MAX_SYNAPSES:
         raise InputError(f"The world model would have {count:,} synapses; the limit is {MAX_SYNAPSES:,}.")
@@ -124,5 +120,6 @@ def world_model(
         model="total : 1\nprobability : 1",
         after_update=COUNTS,
         prior_count=prior_count,
+        leak=leak,
     )
     synapses.probability_ = np.tile(prior[outcome], len(inputs.group))

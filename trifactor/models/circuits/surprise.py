@@ -30,8 +30,9 @@ arousal : 1
 RELEASE = """
 log_surprise = log(clip(under_prior, 1e-300, inf) / clip(under_belief, half_a_spike, inf))
 change_probability = clip(count / (full_rate * appraising_duration), 0, 1)
-level = clip(gain * (is_tonic * tonic + (1 - is_tonic) * change_probability), 0, 1)
-arousal = clip(arousal * exp(-1 / 8), gain * change_probability, inf)
+phasic = clip((change_probability - release_threshold) / (1 - release_threshold), 0, 1)
+level = clip(gain * (is_tonic * tonic + (1 - is_tonic) * phasic), 0, 1)
+arousal = clip(arousal * exp(-1 / 8), gain * phasic, inf)
 count = 0
 under_prior = 0
 under_belief = 0
@@ -47,18 +48,20 @@ def noradrenaline(
     change_odds: float,
     gain: float = 1.0,
     tonic: float | None = None,
+    threshold: float = 0.0,
 ) -> NeuronGroup:
     """Cells driven by the world model's error and confirmation cells. `change_odds` is the prior odds m.
 
     Returns the unit "noradrenaline_release": `change_probability` is read from the spikes, and `level`,
-    which reaches synapses, is gain × that, or gain × `tonic` if one is given. `arousal` holds a burst for
-    about eight periods.
+    which reaches synapses, is gain × the part of it above `threshold`, or gain × `tonic` if one is given.
+    `arousal` holds a burst for about eight periods.
     """
     release = builder.readout(
         "noradrenaline_release",
         RELEASE_MODEL,
         RELEASE,
         gain=gain,
+        release_threshold=threshold,
         is_tonic=float(tonic is not None),
         tonic=tonic or 0.0,
         half_a_spike=0.5 if builder.spiking else 1e-300,
