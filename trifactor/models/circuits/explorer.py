@@ -25,8 +25,7 @@ class SpikingMazeCircuit(SpikingCircuit):
 
     change_odds: float = parameter(0.1, above=0, at_most=1e6)
     prior_count: float = parameter(0.055, at_least=1e-9, at_most=1e6)
-    learning_rate: float = parameter(0.22, at_least=0, at_most=10)
-    critic_learning_rate: float = parameter(0.3, at_least=0, at_most=1)
+    critic_learning_rate: float = parameter(0.25, at_least=0, at_most=1)
     trace_decay: float = parameter(0.75, at_least=0, at_most=1)
     consolidation: float = parameter(0.0, at_least=0, at_most=1)
     pool_noise: float = parameter(0.04, at_least=0, at_most=1)
@@ -44,7 +43,7 @@ class SpikingMazeCircuit(SpikingCircuit):
         return replace(super().actor_rule(), reset=0.2 * self.reset)
 
     def critic_rule(self) -> "parts.Rule":
-        return replace(super().critic_rule(), start=0.0, reset=0.5 * self.reset, boost=self.boost)
+        return replace(super().critic_rule(), start=0.0, reset=0.8 * self.reset, boost=self.boost)
 
     def assemble(self, builder: "parts.Builder", spaces: Spaces) -> dict[str, Any]:
         made = super().assemble(builder, spaces)
@@ -64,7 +63,7 @@ class SpikingMazeCircuit(SpikingCircuit):
             start=0.0,
             lowest=-0.3,
             highest=0.3,
-            reset=0.8 * self.reset,
+            reset=0.7 * self.reset,
             boost=self.boost,
         )
         critic_rule = parts.Rule(
