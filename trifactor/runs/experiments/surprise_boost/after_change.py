@@ -57,8 +57,8 @@ def run(settings: Settings) -> Findings:
     figures = {
         "learners_across_changes": (
             _trace_figure(quoted),
-            "Three learners on one sequence. Surprise raises the learning rate at a change and lets it fall "
-            "in between; the leaky integrator must use one rate for both.",
+            "Three learners where the truth of one sequence moves most. Surprise raises the learning rate "
+            "at a change; the leaky integrator must use one rate for both.",
         ),
         "error_after_change": (
             _error_figure(curves),
@@ -73,9 +73,10 @@ def _trace_figure(quoted: pd.DataFrame) -> Figure:
     figure, axes = new_figure(3, 1, (10, 6.5), sharex=True, height_ratios=(2, 1, 1))
     for row in quoted[(quoted["task"] == "gaussian") & (quoted["sigma_or_s"] == 0.5)].itertuples():
         if (name := str(row.learner)) in SHOWN:
-            steps = simulate(
-                published.build_learner(row), published.build_task(row), steps=500, seed=FIRST_SEED
-            ).steps
+            model, task = published.build_learner(row), published.build_task(row)
+            steps = simulate(model, task, steps=5000, seed=FIRST_SEED).steps
+            last = int(steps["truth"].diff().abs().rolling(400).sum().argmax())
+            steps = steps.loc[last - 380 : last + 40]
             style = {"color": SHOWN[name], "linewidth": 1, "label": LEARNERS[name].__name__}
             axes[0].plot(steps["estimate"], **style)
             axes[2].plot(steps["learning_rate"], **style)

@@ -90,7 +90,7 @@ def run(settings: Settings) -> Findings:
     caption = (
         "Left: for errors of equal size, those towards the prior mean give more Bayes-factor surprise but "
         "less Shannon surprise. Right: where prior and belief give the same probability, only Shannon "
-        f"surprise depends on it. Mean ± standard error of {len(seeds)} subjects; circles are published values."
+        f"surprise depends on it. Mean ± standard error of {len(seeds)} subjects; circles are published."
     )
     table = means.join(errors, rsuffix="_standard_error").assign(subjects=bins.size()).reset_index()
     return Findings(
