@@ -17,7 +17,7 @@ from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
 from trifactor.tasks.target_search import TargetSearch
 
-# Each table model has the learning rate that suits it best.
+# Each table model has a learning rate near its best.
 MODELS = {
     "Standard TD": TableTD(after_error="nothing", learning_rate=0.1),
     "Softening": TableTD(after_error="soften"),
@@ -29,7 +29,7 @@ MODELS = {
 
 
 def _measure(run: Run) -> pd.DataFrame:
-    return switch_aligned(run, before=3, after=25)[["offset", "mean"]].assign(**performance(run))
+    return switch_aligned(run, before=3, after=15)[["offset", "mean"]].assign(**performance(run))
 
 
 def run(settings: Settings, models: Mapping[str, Any] = MODELS) -> Findings:
