@@ -27,17 +27,16 @@ def model_class(name: str) -> Any:
     return _find("model", name, models)
 
 
+def task_class(name: str) -> Any:
+    return _find("task", name, tasks)
+
+
 def build_task(name: str, parameters: Mapping[str, Any]) -> Any:
-    return _construct(_find("task", name, tasks), parameters)
+    return construct(task_class(name), parameters)
 
 
 def build_model(name: str, parameters: Mapping[str, Any], task: Any = None) -> Any:
-    """A model that has `for_task` takes its defaults from the task."""
-    kind = model_class(name)
-    if task is None or not hasattr(kind, "for_task"):
-        return _construct(kind, parameters)
-    check_parameter_names(kind, parameters)
-    return kind.for_task(task, **parameters)
+    return construct(model_class(name), parameters, task)
 
 
 def _find(what: str, name: str, package: ModuleType) -> Any:
@@ -46,8 +45,13 @@ def _find(what: str, name: str, package: ModuleType) -> Any:
     return getattr(package, names[name])
 
 
-def _construct(kind: Any, parameters: Mapping[str, Any]) -> Any:
+def construct(kind: Any, parameters: Mapping[str, Any], task: Any = None) -> Any:
+    """Make a model or a task. A model that has `for_task` takes its defaults from the `task`."""
+    if not hasattr(kind, "__dataclass_fields__"):
+        return kind(**parameters)
     check_parameter_names(kind, parameters)
+    if task is not None and hasattr(kind, "for_task"):
+        return kind.for_task(task, **parameters)
     for field in dataclasses.fields(kind):
         if field.default is field.default_factory is dataclasses.MISSING and field.name not in parameters:
             raise InputError(f"{kind.__name__} needs the parameter {field.name!r}.")

@@ -2,8 +2,11 @@
 
 import functools
 import inspect
+import sys
+import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import gymnasium
@@ -12,57 +15,89 @@ import joblib
 from trifactor.core.provenance import versions
 from trifactor.core.run import Run
 
+INSTALLED = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")] + [
+    str(Path(__file__).parents[1])
+]
+PASSING_STATE = ("_np_random", "_np_random_seed", "spaces")
+
 
 def identity(*inputs: Any) -> str:
-    """Of the values, of the users' own code among them, of this package's code and of the libraries."""
-    return joblib.hash([versions(), *map(_essence, inputs)], hash_name="sha1")
+    """Of the values, of the users' own code that they reach, of this package's code and of the libraries."""
+    return joblib.hash([versions(), _essence(inputs, ())], hash_name="sha1")
 
 
-def _essence(value: Any) -> Any:
+def _essence(value: Any, within: tuple[int, ...]) -> Any:
+    """Plain data that stands for `value`. Pickle alone would know a function only by its name."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if id(value) in within:
+        return "itself"
+    essence = functools.partial(_essence, within=(*within, id(value)))
+    if isinstance(value, list | tuple):
+        return [essence(each) for each in value]
+    if isinstance(value, Mapping):
+        return {repr(name): essence(each) for name, each in value.items()}
+    return essence(parts) if (parts := _parts(value)) is not None else value
+
+
+def _parts(value: Any) -> Any:
+    """What an object is made of, or None if it can be hashed as it is."""
     if isinstance(value, Run):
         return value.state
-    if isinstance(value, functools.partial):
-        return _essence([value.func, value.args, value.keywords])
-    if isinstance(value, list | tuple):
-        return [_essence(each) for each in value]
-    if isinstance(value, Mapping):
-        return {str(name): _essence(each) for name, each in value.items()}
-    if inspect.ismethod(value):
-        return _essence([value.__self__, value.__func__])
-    if inspect.isfunction(value):
-        enclosed = [cell.cell_contents for cell in value.__closure__ or () if cell.cell_contents is not value]
-        code = value.__code__
-        return [
-            value.__qualname__,
-            code.co_firstlineno,
-            _source(value),
-            _essence([value.__defaults__, enclosed]),
-        ]
-    if inspect.isclass(value) or inspect.ismodule(value):
-        return [value.__name__, *map(_source, getattr(value, "__mro__", [value]))]
     if isinstance(value, gymnasium.Space):
         return repr(value)
-    if hasattr(value, "__dict__") and not type(value).__module__.startswith(("numpy", "pandas", "brian2")):
-        # Private attributes and cached properties hold a session's passing state, not parameters.
-        cached = functools.cached_property
-        fields = {
-            name: each
-            for name, each in vars(value).items()
-            if name[0] != "_" and not isinstance(getattr(type(value), name, None), cached)
+    if isinstance(value, functools.partial):
+        return value.func, value.args, value.keywords
+    if inspect.ismethod(value):
+        return value.__self__, value.__func__
+    if isinstance(value, property):
+        return [value.fget]
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_consts
+    if inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value):
+        return _code_parts(value)
+    if hasattr(value, "__wrapped__"):
+        return [value.__wrapped__]
+    library = type(value).__module__.partition(".")[0]
+    if hasattr(value, "__dict__") and (library in ("trifactor", "gymnasium") or _is_users(type(value))):
+        state = value.__getstate__() if library == "trifactor" else vars(value)
+        return type(value), {name: each for name, each in (state or {}).items() if name not in PASSING_STATE}
+    return None
+
+
+def _is_users(code: Any) -> bool:
+    name = code.__name__ if inspect.ismodule(code) else code.__module__
+    path = getattr(sys.modules.get(name), "__file__", None)
+    return (
+        name == "__main__"
+        or name not in sys.modules
+        or not (path is None or path.startswith(tuple(INSTALLED)))
+    )
+
+
+def _code_parts(code: Any) -> Any:
+    enclosed = [cell.cell_contents for cell in getattr(code, "__closure__", None) or ()]
+    if not _is_users(code):
+        module = getattr(code, "__module__", code.__name__)
+        version = getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
+        return module, getattr(code, "__qualname__", None), version, enclosed
+    if inspect.ismodule(code):
+        return Path(path).read_bytes() if (path := getattr(code, "__file__", None)) else code.__name__
+    if inspect.isclass(code):
+        members = {
+            name: getattr(each, "func", each)
+            for name, each in vars(code).items()
+            if name in ("__init__", "__post_init__", "__call__") or not name.startswith(("__", "_abc"))
         }
-        return _essence([type(value), fields])
-    return value
+        return (
+            code.__qualname__,
+            code.__bases__,
+            {name: each for name, each in members.items() if not inspect.ismemberdescriptor(each)},
+        )
+    used = {name: code.__globals__[name] for name in _names(code.__code__) if name in code.__globals__}
+    return code.__code__, code.__defaults__, code.__kwdefaults__, enclosed, used
 
 
-def _source(code: Any) -> Any:
-    """The text of the file that defines a user's function or class."""
-    if getattr(code, "__module__", "").partition(".")[0] in ("trifactor", "gymnasium", "builtins", "typing"):
-        return None
-    try:
-        return Path(inspect.getfile(code)).read_bytes()
-    except (OSError, TypeError):  # typed at a prompt: its compiled form is all there is
-        functions = [code] if inspect.isfunction(code) else filter(inspect.isfunction, vars(code).values())
-        return [
-            (each.__code__.co_code, each.__code__.co_names, repr(each.__code__.co_consts))
-            for each in functions
-        ]
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)

@@ -4,6 +4,7 @@ Sweeps, experiments and fits all come through here.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, TypeVar
@@ -68,7 +69,10 @@ def _locally(function: Callable[[Job], Result], jobs: Sequence[Job], workers: in
     count = min(workers or joblib.cpu_count(), len(jobs))
     # Memory-mapped arguments would be read-only, which numba compiles for separately.
     pool = joblib.Parallel(count, return_as="generator_unordered", max_nbytes=None)
-    return pool(joblib.delayed(_numbered)(function, index, job) for index, job in enumerate(jobs))
+    try:
+        yield from pool(joblib.delayed(_numbered)(function, index, job) for index, job in enumerate(jobs))
+    except BrokenProcessPool as error:
+        raise OSError("A worker process died, most often for lack of memory. Try fewer workers.") from error
 
 
 def _on_dask(function: Callable[[Job], Result], jobs: Sequence[Job], client: Any) -> Iterator[Any]:

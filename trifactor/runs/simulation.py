@@ -1,6 +1,7 @@
 """Runs a model on a task."""
 
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from trifactor.runs.progress import progress_bar
 from trifactor.runs.python_loop import run_in_python
 from trifactor.runs.session import History, Session
 from trifactor.runs.tabulation import tabulate
+
+_BRIAN2 = threading.RLock()  # it has global state, and a Dask worker may have several threads
 
 
 def simulate(
@@ -46,8 +49,7 @@ def simulate(
                    and it is removed at the end
     progress       draw a progress bar
     """
-    session = Session(model, task, seed, trials, steps, Record() if record is None else record)
-    session.start_from = start_from
+    session = Session(model, task, seed, trials, steps, record or Record(), start_from=start_from)
     run = run_session(session, engine=engine, checkpoint=checkpoint, progress=progress)
     if checkpoint is not None:
         Path(checkpoint).unlink(missing_ok=True)
@@ -97,9 +99,10 @@ def _run_network(session: Session, engine: str, path: str | os.PathLike | None, 
     from trifactor.runs.network_participant import NetworkParticipant  # loads Brian2
 
     checkpoint = None if path is None else Checkpoint(path, identity(session, engine))
-    participant = NetworkParticipant(session, engine, checkpoint)
-    with progress_bar(label, session.expected_steps) as report:
-        return run_in_python(session, participant, report)
+    with _BRIAN2:
+        participant = NetworkParticipant(session, engine, checkpoint)
+        with progress_bar(label, session.expected_steps) as report:
+            return run_in_python(session, participant, report)
 
 
 def _run_algorithm(session: Session, engine: str, label: str | None) -> History:

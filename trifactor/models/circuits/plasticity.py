@@ -1,6 +1,7 @@
 """The learning rule. Every plastic synapse of every circuit follows it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from brian2 import NeuronGroup, Synapses, linked_var
 
@@ -65,7 +66,7 @@ def three_factor_synapses(
     efficacy: str = "weight",
     model: str = "",
     after_update: str = "",
-    **constants: object,
+    **constants: Any,
 ) -> Synapses:
     """All-to-all synapses from input cells. They add to the target's `current`, whose mean is Σ share × weight.
 
@@ -76,6 +77,7 @@ def three_factor_synapses(
 
     The target's `current` must decay with its constant `synapse_time`.
     """
+    constants |= {symbol: float(value) for symbol, value in vars(rule).items() if value is not None}
     steps = {"learn": RULE + after_update}
     equations = [
         "weight : 1\ncredit : 1",
@@ -103,7 +105,6 @@ def three_factor_synapses(
         target_cells=target.pool_size,
         synapse_time=target.group.namespace["synapse_time"],
         **trace_constants(builder),
-        **{symbol: float(value) for symbol, value in vars(rule).items() if value is not None},
         **constants,
     )
     for order, step in enumerate(steps):

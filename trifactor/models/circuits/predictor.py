@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import gymnasium
@@ -19,6 +19,8 @@ from trifactor.models.network import Live, Moment
 
 if TYPE_CHECKING:
     from brian2 import Network
+
+_number_code = lru_cache(NumberCode)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,15 +66,21 @@ class SpikingPredictor(Circuit):
             prior_count = int(task.observation_space.n) * smile.concentration
         else:
             raise InputError(f"{cls.__name__} needs noise= for a sequence of numbers.")
-        # The threshold on release calls for higher odds than SMiLe's. With transitions each stimulus must
-        # notice a change by itself, which calls for higher ones still.
-        odds = 0.15 + (25 if smile.transitions else 2) * smile.change_odds
-        settings = {"noise": smile.noise, "transitions": smile.transitions, "prior_count": prior_count}
-        return replace(cls(change_odds=odds, **settings), **overrides)
+        # Curves fitted to the circuit's best odds on nine tasks. They lie above SMiLe's because of the
+        # threshold on release, and because with transitions each stimulus must notice a change by itself.
+        odds = smile.change_odds
+        extra = 30 * odds if smile.transitions else (10 if smile.noise is None else 26) * odds**2
+        model = cls(
+            change_odds=0.15 + extra,
+            prior_count=prior_count,
+            noise=smile.noise,
+            transitions=smile.transitions,
+        )
+        return replace(model, **overrides)
 
-    @cached_property
+    @property
     def code(self) -> NumberCode | None:
-        return None if self.noise is None else NumberCode(self.noise, self.prior_mean, self.prior_spread)
+        return None if self.noise is None else _number_code(self.noise, self.prior_mean, self.prior_spread)
 
     def pool_sizes(self) -> tuple[int, int]:
         """A number drives several channels at once, so each needs fewer cells than a symbol's."""

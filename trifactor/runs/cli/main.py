@@ -9,6 +9,7 @@ from trifactor.runs.cli.compare import compare
 from trifactor.runs.cli.fit import fit
 from trifactor.runs.cli.reproduce import reproduce
 from trifactor.runs.cli.simulate import simulate
+from trifactor.runs.cli.sweep import sweep
 
 app = typer.Typer(
     help="Dopamine and noradrenaline as third factors, from task to circuit to recorded cell.",
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (simulate, reproduce, fit, compare):
+for command in (simulate, reproduce, sweep, fit, compare):
     app.command()(command)
 
 

@@ -26,15 +26,18 @@ def simulate(
     record_trials: Annotated[str | None, typer.Option(help="FIRST:STOP, the trials to record.")] = None,
     record_stage: Annotated[str | None, typer.Option(help="Record, and count trials, in this stage.")] = None,
     interval: Annotated[float, typer.Option(help="Seconds between samples of a trace.")] = 0.01,
+    start_from: Annotated[Path | None, typer.Option(help="A saved run, whose circuit to continue.")] = None,
     engine: Annotated[str, typer.Option(help="compiled; to check it, brian2 or python.")] = "compiled",
 ) -> None:
-    """Run a model on a task and save the run."""
+    """Run a model on a task and save the run. The same command resumes an interrupted circuit."""
     check_new_file(out)
 
     import pandas as pd
 
     from trifactor.analysis.summary import summarise
     from trifactor.core.record import Record
+    from trifactor.core.run_file import load
+    from trifactor.models.network import NetworkModel
     from trifactor.runs import simulation
     from trifactor.runs.catalogue import build_model, build_task
 
@@ -46,14 +49,17 @@ def simulate(
         interval=interval,
     )
     built_task = build_task(task, assignments(task_set))
+    built_model = build_model(model, assignments(model_set), built_task)
     run = simulation.simulate(
-        build_model(model, assignments(model_set), built_task),
+        built_model,
         built_task,
         trials=trials,
         steps=steps,
         seed=seed,
         record=record,
         engine=engine,
+        start_from=None if start_from is None else load(start_from),
+        checkpoint=f"{out}.checkpoint" if isinstance(built_model, NetworkModel) else None,
         progress=True,
     )
     run.save(out)

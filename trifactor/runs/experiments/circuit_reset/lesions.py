@@ -1,0 +1,147 @@
+"""The intact circuits against their lesions and controls."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from trifactor.analysis.behaviour import ideal_searcher, performance
+from trifactor.analysis.style import COLOURS, new_figure
+from trifactor.core.run import Run
+from trifactor.models.circuits.agent import RateCircuit, SpikingCircuit
+from trifactor.runs.cells import Cell
+from trifactor.runs.experiments.findings import Claim, Findings, Settings
+from trifactor.tasks.target_search import TargetSearch
+
+LESSONS = {"short": TargetSearch(fixation_trials=100, fixed_target_trials=60), "paper's": TargetSearch()}
+INTACT = {"spiking": SpikingCircuit(), "rate": RateCircuit()}
+CONSTANT = SpikingCircuit(tonic_noradrenaline=0.04)  # about the intact circuit's mean
+CONTROLS = {
+    "no boost": SpikingCircuit(boost=0),
+    "constant noradrenaline, tuned": SpikingCircuit(tonic_noradrenaline=0.1, learning_rate=0.5),
+    "constant noradrenaline, at its mean": CONSTANT,
+    "temperature instead of reset": replace(CONSTANT, soften=10),
+    "no reset": SpikingCircuit(reset=0),
+    "no noradrenaline": SpikingCircuit(noradrenaline=0),
+    "no dopamine": SpikingCircuit(dopamine=0),
+}
+IDEAL = ideal_searcher(options=4, trials=1000, remembers="errors")
+
+
+def exact_change_probability(run: Run) -> np.ndarray:
+    """γ from a table of outcome counts, computed from the screens, actions and rewards alone."""
+    parameters = run.metadata["model"]["parameters"]
+    odds, prior_count = parameters["change_odds"], parameters["prior_count"]
+    counts: dict[int, np.ndarray] = {}
+    exact = []
+    for screen, action, reward in run.steps[["observation", "action", "reward"]].to_numpy(int).tolist():
+        table = counts.setdefault(screen, np.zeros((9, 2)))
+        belief = (table[action, reward] + prior_count / 2) / (table[action].sum() + prior_count)
+        surprise = 0.5 / belief
+        exact.append(odds * surprise / (1 + odds * surprise))
+        table *= 1 - exact[-1]
+        table[action, reward] += 1
+    return np.array(exact)
+
+
+def measure(run: Run) -> dict[str, float]:
+    search = run.trials[~run.trials["lesson"]]
+    switched = search[search["switch"] & ~search["fixation_break"]]
+    first_errors = (switched["first_step"] + switched["steps"] - 1).to_numpy()
+    signals = pd.DataFrame({"cells": run.steps["change_probability"], "exact": exact_change_probability(run)})
+    scored = signals.iloc[search["first_step"].iloc[0] :]
+    measured = performance(run)
+    return measured | {
+        "switches": measured["switches"] * 1000 / len(search),
+        "noradrenaline_at_switch": signals["cells"].iloc[first_errors].mean(),
+        "exact_at_switch": signals["exact"].iloc[first_errors].mean(),
+        "correlation_with_exact": scored["cells"].corr(scored["exact"]),
+        "mean_noradrenaline": run.steps["noradrenaline"].iloc[scored.index].mean(),
+    }
+
+
+def run(settings: Settings) -> Findings:
+    trials = settings.sized(400, 1000, 1000)
+    cells = [
+        Cell({"condition": condition, "lessons": lessons}, model, task, seed, trials)
+        for lessons, task in reversed(LESSONS.items())  # the long runs first, to keep all workers busy
+        for condition, model in (INTACT | CONTROLS).items()
+        if lessons == "short" or settings.sized(False, condition in INTACT, True)
+        for seed in settings.seed_range(2, 10, 10)
+    ]
+    runs = settings.run_cells("Lesions and controls", cells, measure)
+    caption = (
+        f"Each dot is one seed's {trials:,} search trials and each bar their mean. Controls are spiking circuits. "
+        "The dashed line is a searcher that never repeats an error; the dotted line is the 62.5% of one "
+        "that draws among all nine actions, which the network of Sakamoto et al. reaches."
+    )
+    return Findings(claims(runs), {"runs": runs}, {"lesions": (figure(runs), caption)})
+
+
+def claims(runs: pd.DataFrame) -> list[Claim]:
+    found = []
+    for (condition, lessons), seeds in runs[runs["condition"].isin(INTACT)].groupby(["condition", "lessons"]):
+        name = f"{condition} circuit, {lessons} lessons".capitalize()
+        found += [
+            Claim(
+                f"{name}: mean success (%)",
+                100 * seeds["success"].mean(),
+                low=82,
+                published="about 60 (NNRL)",
+            ),
+            Claim(f"{name}: worst seed's success (%)", 100 * seeds["success"].min(), low=78),
+            Claim(f"{name}: fewest switches per 1,000 trials", seeds["switches"].min(), low=50),
+        ]
+    mean = runs[runs["lessons"] == "short"].groupby("condition").mean(numeric_only=True).T
+    intact = mean["spiking"]
+    found += [
+        Claim("Noradrenaline at the first error after a switch", intact["noradrenaline_at_switch"], low=0.8),
+        Claim("The exact change probability there", intact["exact_at_switch"]),
+        Claim("Correlation of noradrenaline with the exact value", intact["correlation_with_exact"], low=0.9),
+        Claim(
+            "Without noradrenaline: fewer switches (%)",
+            100 * (1 - mean["no noradrenaline"]["switches"] / intact["switches"]),
+            low=30,
+        ),
+        Claim("Without dopamine: success (%)", 100 * mean["no dopamine"]["success"], high=1),
+        Claim(
+            "Reset beats raising the temperature: difference in success (points)",
+            100 * (intact["success"] - mean["temperature instead of reset"]["success"]),
+            low=1,
+        ),
+    ]
+    reported = [name for name in CONTROLS if name != "no dopamine"]
+    return found + [
+        Claim(f"{name.capitalize()}: success (%)", 100 * mean[name]["success"]) for name in reported
+    ]
+
+
+def figure(runs: pd.DataFrame) -> Figure:
+    groups = {
+        f"{'intact, ' * (name in INTACT)}{name}{'' if lessons == 'short' else f' ({lessons} lessons)'}": (
+            name,
+            seeds,
+        )
+        for name in INTACT | CONTROLS
+        for lessons in LESSONS
+        if len(seeds := runs[(runs["condition"] == name) & (runs["lessons"] == lessons)])
+    }
+    panels = {
+        "success": ("Success (%)", 100),
+        "switches": ("Switches per 1,000 trials", 1),
+        "fixation_breaks": ("Fixation breaks (%)", 100),
+    }
+    picture, row = new_figure(1, 3, (11, 1 + 0.32 * len(groups)), sharey=True)
+    for axes, (column, (label, scale)) in zip(row, panels.items(), strict=True):
+        for position, (name, seeds) in enumerate(groups.values()):
+            values = scale * seeds[column]
+            axes.barh(position, values.mean(), color=COLOURS[0 if name in INTACT else 7], alpha=0.6)
+            axes.plot(values, np.full(len(values), position), "k.", markersize=3)
+        if IDEAL[column]:
+            axes.axvline(scale * IDEAL[column], color="k", linestyle="--", linewidth=1)
+            axes.axvline(scale * ideal_searcher(trials=1000)[column], color="k", linestyle=":", linewidth=1)
+        axes.set_xlabel(label)
+    row[0].set_yticks(range(len(groups)), list(groups))
+    row[0].invert_yaxis()
+    return picture

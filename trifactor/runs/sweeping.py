@@ -1,0 +1,127 @@
+"""Runs every combination of models, tasks, parameter values and seeds."""
+
+import dataclasses
+import itertools
+import math
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from trifactor.analysis.summary import summarise
+from trifactor.core.errors import InputError
+from trifactor.core.parameters import check_number, check_parameter_names
+from trifactor.core.record import Record
+from trifactor.core.run import Run
+from trifactor.runs.catalogue import construct
+from trifactor.runs.cells import Cell, Measure, run_cells
+from trifactor.runs.study_folder import StudyFolder
+
+MAX_CELLS = 100_000
+
+
+def sweep(
+    models: Any,
+    tasks: Any,
+    *,
+    seeds: int | Sequence[int],
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    trials: int | None = None,
+    steps: int | None = None,
+    record: Record | None = None,
+    start_from: Run | None = None,
+    measure: Measure = summarise,
+    out: str | os.PathLike | None = None,
+    save_runs: bool = False,
+    workers: int | None = None,
+    client: Any = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Return one tidy table: model, task, the grid's values, seed, and what `measure` makes of each run.
+
+    models, tasks  one, or a dictionary of them by label. A model given as its class (or a `partial` of
+                   it) is made for each task, with `for_task` if it has one
+    seeds          a list, or how many (from 0)
+    grid           lists of values for the models' parameters, and for the tasks' as "task.NAME"
+    measure        a function from a run to a dictionary or a data frame
+    out            a folder for results.csv. Each cell is kept there as it finishes, so the same call
+                   resumes; with `save_runs`, so is each run
+    workers        processes on this machine, by default one per core; or `client`, a Dask client or address
+
+    A cell that fails has its message in the column `error`, and the others finish.
+    """
+    if save_runs and out is None:
+        raise InputError("save_runs needs a folder; give it as out.")
+    folder = None if out is None else StudyFolder(out, save_runs)
+    models, tasks = _labelled(models), _labelled(tasks)
+    if not isinstance(seeds, Iterable):
+        seeds = range(check_number("seeds", seeds, whole=True, at_least=1, at_most=MAX_CELLS))
+    axes = {"models": models, "tasks": tasks, "seeds": _values("seeds", seeds)}
+    values = {name: _values(f"grid: {name}", each) for name, each in (grid or {}).items()}
+    size = math.prod(len(each) for each in (*axes.values(), *values.values()))
+    if not 1 <= size <= MAX_CELLS:
+        raise InputError(f"The sweep has {size:,} cells; expected 1 to {MAX_CELLS:,}.")
+
+    cells = []
+    for model_label, task_label, *point in itertools.product(models, tasks, *values.values()):
+        chosen = dict(zip(values, point, strict=True))
+        of_task = {
+            name.removeprefix("task."): each for name, each in chosen.items() if name.startswith("task.")
+        }
+        task = _varied(tasks[task_label], of_task)
+        of_model = {name: each for name, each in chosen.items() if not name.startswith("task.")}
+        model = _varied(models[model_label], of_model, task)
+        labels = {"model": model_label, "task": task_label, **chosen}
+        cells += [
+            Cell(labels, model, task, seed, trials, steps, record, start_from) for seed in axes["seeds"]
+        ]
+
+    where = {"workers": workers, "client": client, "label": "Cells" if progress else None}
+    table = run_cells(cells, measure, folder=folder, keep_going=True, **where)
+    if folder is not None:
+        folder.write_results(table)
+    if len(errors := failures(table)):
+        warnings.warn(f"{len(errors)} of {size} cells failed. The first: {errors.iloc[0]}", stacklevel=2)
+    return table
+
+
+def failures(table: pd.DataFrame) -> pd.Series:
+    """The messages of a sweep's failed cells."""
+    errors = table["error"] if "error" in table else pd.Series([], dtype=object)
+    return errors[[isinstance(each, str) for each in errors]] if len(errors) else errors
+
+
+def _labelled(given: Any) -> Mapping[str, Any]:
+    if isinstance(given, Mapping):
+        return given
+    listed = given if isinstance(given, list | tuple) else [given]
+    kinds = (getattr(each, "func", each) for each in listed)
+    labels = [(kind if isinstance(kind, type) else type(kind)).__name__ for kind in kinds]
+    if len(set(labels)) < len(labels):
+        raise InputError(f"Two of {labels} share a name; give them as a dictionary of labels.")
+    return dict(zip(labels, listed, strict=True))
+
+
+def _values(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"{name} is {values!r}; expected a list of values.")
+    listed = list(itertools.islice(values, MAX_CELLS + 1))
+    if len(set(map(repr, listed))) < len(listed):
+        raise InputError(f"{name} lists a value twice, which would count one run as two.")
+    return listed
+
+
+def _varied(given: Any, changes: Mapping[str, Any], task: Any = None) -> Any:
+    if isinstance(given, type):
+        return construct(given, changes, task)
+    if isinstance(given, partial):
+        return construct(given.func, given.keywords | dict(changes), task)
+    if not changes:
+        return given
+    if not hasattr(given, "__dataclass_fields__"):
+        raise InputError(f"To vary {type(given).__name__}, give its class instead of an instance.")
+    check_parameter_names(type(given), changes)
+    return dataclasses.replace(given, **changes)
