@@ -15,7 +15,7 @@ from trifactor.runs.optimising import Problem, optimise, without_idle_parameters
 from trifactor.runs.recorded import in_task
 from trifactor.runs.search import Bounds, Search, search_for
 
-STARTS = 10
+STARTS = 6
 POOLED = "all"
 
 

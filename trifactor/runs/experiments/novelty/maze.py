@@ -1,0 +1,164 @@
+"""Finding the goal of the trap maze, and finding it again after the swap."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from trifactor.analysis.first_passage import first_passage_times
+from trifactor.analysis.style import new_figure
+from trifactor.core.run import Run
+from trifactor.models.reinforcement.surnor import SurNoR
+from trifactor.models.reinforcement.temporal_difference import QLearning, RandomChoice
+from trifactor.runs.cells import Cell
+from trifactor.runs.experiments.findings import Claim, Findings, Settings
+from trifactor.runs.experiments.novelty.humans import HUMANS, episodes, plot_episodes
+from trifactor.runs.simulation import simulate
+from trifactor.tasks.trap_maze import CHAIN, STARTS, TRAPS, TrapMaze
+
+EXPLORERS = {
+    "SurNoR": SurNoR(),
+    "Random search": RandomChoice(),
+    "Optimism": QLearning(initial_value=1, learning_rate=1, policy="epsilon_greedy", epsilon=0),
+    "SurNoR, no novelty": SurNoR(intrinsic="none"),
+}
+LESIONS = {
+    "SurNoR, no surprise": SurNoR(hazard=0),
+    "SurNoR, constant learning rate": SurNoR(surprise_learning_rate=0),
+}
+AUTHORS_CAP = 500  # their simulations drop an agent that takes this many actions in any episode
+
+
+def run(settings: Settings) -> Findings:
+    task = TrapMaze(max_actions=settings.sized(2000, 50_000, 100_000))
+    seeds = settings.seed_range(4, 200, 1000)
+    cells = [
+        Cell({"agent": agent}, model, task, seed)
+        for agent, model in (EXPLORERS | LESIONS).items()
+        for seed in seeds
+    ]
+    table = settings.run_cells("Maze", cells, episodes)
+    inside = pd.concat(
+        settings.run_jobs("Novelty and surprise", _look_inside, seeds[:200]), ignore_index=True
+    )
+
+    figure, (left, right) = new_figure(1, 2, (11, 4.6), sharey=True)
+    plot_episodes(left, table[table["agent"].isin(EXPLORERS)])
+    plot_episodes(right, table[table["agent"].isin(["SurNoR", *LESIONS])])
+    capped = table.groupby(["agent", "seed"], sort=False)["capped"].any().groupby("agent", sort=False).mean()
+    return Findings(
+        _exploration_claims(table) + _relearning_claims(table, inside),
+        {"maze_episodes": table, "maze_signals": inside},
+        {
+            "actions_per_episode": (
+                figure,
+                f"Medians and quartiles over {len(seeds)} agents; two states swap before episode 2.1. Left: ways "
+                "to explore. Right: SurNoR without surprise, its other parameters left as they are.",
+            ),
+            "novelty_and_surprise": (
+                _signals_figure(inside),
+                "Left: novelty as SurNoR first reaches the goal; following it leads up the chain. Right: how "
+                "probable a change seems at the first repeat, in block 2, of each move known from block 1.",
+            ),
+        },
+        [
+            f"No agent is dropped. An episode stops at {task.max_actions:,} actions and counts as that many. "
+            f"Agents that met this cap: {'; '.join(f'{agent} {share:.0%}' for agent, share in capped.items())}."
+        ],
+    )
+
+
+def _look_inside(seed: int) -> pd.DataFrame:
+    """SurNoR's novelty for each place, and its surprise at moves that did and did not change."""
+    task = TrapMaze(max_actions=5000)
+    simulated: Run = simulate(SurNoR(), task, seed=seed)
+    steps = simulated.steps
+    visits = np.bincount(steps.loc[steps["trial"] == 0, "observation"], minlength=task.spaces.states)
+    novelty = -np.log((visits + 1) / (visits + 1).sum())
+    places = {"traps": novelty[list(TRAPS)].mean()} | {
+        str(1 + at): novelty[each] for at, each in enumerate(CHAIN)
+    }
+
+    firsts = steps.drop_duplicates(["block", "observation", "action"])
+    repeats = firsts[firsts.duplicated(["observation", "action"])]
+    as_before = task.probabilities[0, repeats["observation"], repeats["action"], repeats["next_observation"]]
+    moves = repeats["change_probability"].groupby(np.where(as_before, "unchanged", "swapped")).mean()
+    rows = [("novelty", *each) for each in places.items()] + [
+        ("change_probability", *each) for each in moves.items()
+    ]
+    return pd.DataFrame(rows, columns=["signal", "where", "value"]).assign(seed=seed)
+
+
+def _exploration_claims(table: pd.DataFrame) -> list[Claim]:
+    exact = first_passage_times(TrapMaze().probabilities[0], TrapMaze.terminal)[STARTS[0]]
+    first = table[table["label"] == "1.1"].groupby("agent")["actions"].median()
+    surnor = table[table["agent"] == "SurNoR"].pivot(index="seed", columns="label", values="actions")
+    kept = surnor.max(axis=1) < AUTHORS_CAP
+    human_median = HUMANS["median"]
+    return [
+        Claim("Random search: exact mean actions to the first goal", exact, 11663.5, 11664.5, 11664),
+        Claim("Random search: median actions to the first goal (exactly 7,554)", first["Random search"]),
+        Claim("Optimism: median actions to the first goal", first["Optimism"]),
+        Claim(
+            "SurNoR: median actions to the first goal",
+            first["SurNoR"],
+            published=f"humans {human_median['1.1']:g}",
+        ),
+        Claim(
+            "Without novelty, the first goal takes this many times as long",
+            first["SurNoR, no novelty"] / first["SurNoR"],
+            10,
+        ),
+        # The bands are three standard errors of the authors' 200 simulated agents.
+        Claim(
+            "SurNoR: share of agents that the authors' cap of 500 would drop",
+            1 - kept.mean(),
+            0.21,
+            0.41,
+            0.31,
+        ),
+        Claim(
+            "SurNoR: mean actions to the first goal, of the others",
+            surnor.loc[kept, "1.1"].mean(),
+            141.7,
+            192.7,
+            167.2,
+        ),
+        Claim(
+            "SurNoR: median actions in episode 2.5",
+            surnor["2.5"].median(),
+            published=f"humans {human_median['2.5']:g}",
+        ),
+    ]
+
+
+def _relearning_claims(table: pd.DataFrame, inside: pd.DataFrame) -> list[Claim]:
+    second = table[table["block"] == 2].groupby(["agent", "seed"])["actions"].sum().groupby("agent").median()
+    means = inside.groupby("where")["value"].mean()
+    chain = means[[str(1 + at) for at in range(len(CHAIN))]].reset_index(drop=True)
+    return [
+        Claim(
+            "Novelty rises up the chain: rank correlation",
+            chain.corr(chain.index.to_series(), "spearman"),
+            0.8,
+        ),
+        Claim("Novelty beside the goal, less that of the traps", chain.iloc[-1] - means["traps"], 0),
+        Claim("Change probability at swapped moves", means.get("swapped", np.nan), 0.9),
+        Claim("Change probability at unchanged moves", means.get("unchanged", np.nan), high=0.1),
+        *(
+            Claim(f"Block 2 takes this many times as long: {name}", second[name] / second["SurNoR"], 1)
+            for name in LESIONS
+        ),
+    ]
+
+
+def _signals_figure(inside: pd.DataFrame) -> Figure:
+    figure, panels = new_figure(1, 2, (9, 3.6), width_ratios=(3, 1))
+    labels = {
+        "novelty": ("Place in the chain (7 is beside the goal)", "Novelty"),
+        "change_probability": ("Move", "Change probability"),
+    }
+    for axes, (signal, (across, up)) in zip(panels, labels.items(), strict=True):
+        values = inside[inside["signal"] == signal].groupby("where", sort=False)["value"].agg(["mean", "sem"])
+        axes.bar(values.index, values["mean"], yerr=values["sem"].fillna(0))
+        axes.set(xlabel=across, ylabel=up)
+    return figure
