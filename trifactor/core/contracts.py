@@ -10,6 +10,7 @@ drawn. Caps are `truncated`, and the last observation of a trial is the true one
     predicts            "reward" (the default) or "observation": the outcome that a world model predicts
     salience            a circuit's input gain for each element of the observation
     choice_observation  the code of the screen on which the free choice is made
+    largest_reward, random_rewards   what a circuit's `for_task` adapts to
     episodic            False if trials never end, so that the length is given as `steps=`
     default_trials, default_steps   the length of a run that states none
     trial_columns       the `info` entries that describe a whole trial, not a step

@@ -5,7 +5,7 @@ Each stands on the row of the transition that caused it. Logarithms are natural.
 
 SIGNALS = {
     "value": "expected discounted reward of the step's observation, before the step's learning",
-    "action_value": "the same for the chosen action",
+    "action_value": "the same for the chosen action (action_value_0, action_value_1 ... for every action)",
     "rpe": "reward prediction error: reward + discounted next value - value",
     "novelty": "how rarely the next observation has been met",
     "npe": "novelty prediction error: as rpe, with novelty as the reward",

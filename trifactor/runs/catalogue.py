@@ -11,7 +11,12 @@ from trifactor.core.errors import InputError, require_known
 from trifactor.core.parameters import check_parameter_names
 
 # Names whose capitals do not mark words.
-_SPELLINGS = {"SurNoR": "surnor", "SMiLe": "smile", "VariationalSMiLe": "variational-smile"}
+_SPELLINGS = {
+    "QLearning": "q-learning",
+    "SurNoR": "surnor",
+    "SMiLe": "smile",
+    "VariationalSMiLe": "variational-smile",
+}
 
 
 def command_names(package: ModuleType) -> dict[str, str]:

@@ -1,14 +1,15 @@
 """The circuits that act: an actor and a critic trained by dopamine, and reset by noradrenaline."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from trifactor.core.contracts import Spaces
+from trifactor.core.contracts import Spaces, declared
 from trifactor.core.errors import InputError
-from trifactor.core.parameters import parameter
+from trifactor.core.parameters import check_parameter_names, parameter
 from trifactor.models import circuits as parts
 from trifactor.models.circuits.circuit import Circuit
 from trifactor.models.circuits.coding import count_inputs, shares
@@ -51,6 +52,15 @@ class SpikingCircuit(Circuit):
     consolidation: float = parameter(0.06, at_least=0, at_most=1)
     pool_noise: float = parameter(0.06, at_least=0, at_most=1)
     reward_scale: float = parameter(1.0, above=0)
+
+    @classmethod
+    def for_task(cls, task: gymnasium.Env, **overrides: Any) -> Self:
+        """A circuit scaled to the task's rewards. If they are random, it takes a miss for no sign of change."""
+        check_parameter_names(cls, overrides)
+        settings: dict[str, Any] = {"reward_scale": declared(task, "largest_reward") or 1.0}
+        if declared(task, "random_rewards", False) and declared(task, "predicts", "reward") == "reward":
+            settings |= {"prior_count": 0.3, "change_odds": 0.02}
+        return cls(**settings | overrides)
 
     def pool_sizes(self) -> tuple[int, int]:
         return 8, 10
@@ -110,7 +120,8 @@ class SpikingCircuit(Circuit):
         if not 0 <= moment.reward <= self.reward_scale:
             raise InputError(
                 f"A reward of {moment.reward:g} arrived, but the circuit's rates code rewards from 0 to "
-                f"reward_scale = {self.reward_scale:g}. Set reward_scale to the largest reward, or shift the rewards."
+                f"reward_scale = {self.reward_scale:g}. Use for_task(task), set reward_scale to the largest "
+                "reward, or shift the rewards."
             )
         share = shares(live.spaces, moment.observation)
         live["inputs.share"].reshape(len(share), -1)[:] = share[:, None]

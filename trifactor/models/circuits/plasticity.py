@@ -68,7 +68,7 @@ def three_factor_synapses(
     after_update: str = "",
     **constants: Any,
 ) -> Synapses:
-    """All-to-all synapses from input cells. They add to the target's `current`, whose mean is Σ share × weight.
+    """All-to-all synapses from input cells, which give the target a mean `current` of Σ share × weight.
 
     teacher        the release of a dopamine part, or an expression for a local teaching signal
     noradrenaline  the release of a noradrenaline part; without it there is no reset and no boost

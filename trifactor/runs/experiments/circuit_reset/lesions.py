@@ -19,7 +19,7 @@ INTACT = {"spiking": SpikingCircuit(), "rate": RateCircuit()}
 CONSTANT = SpikingCircuit(tonic_noradrenaline=0.04)  # about the intact circuit's mean
 CONTROLS = {
     "no boost": SpikingCircuit(boost=0),
-    "constant noradrenaline, tuned": SpikingCircuit(tonic_noradrenaline=0.1, learning_rate=0.5),
+    "constant noradrenaline, tuned": SpikingCircuit(tonic_noradrenaline=0.15, learning_rate=0.7),
     "constant noradrenaline, at its mean": CONSTANT,
     "temperature instead of reset": replace(CONSTANT, soften=10),
     "no reset": SpikingCircuit(reset=0),
@@ -72,7 +72,9 @@ def run(settings: Settings) -> Findings:
     ]
     runs = settings.run_cells("Lesions and controls", cells, measure)
     caption = (
-        f"Each dot is one seed's {trials:,} search trials and each bar their mean. Controls are spiking circuits. "
+        f"Each dot is one seed's {trials:,} search trials and each bar their mean. "
+        "Controls are spiking circuits. A constant noradrenaline level is a steady pull to the prior, and once "
+        "the learning rate is tuned with it, it does about as well as surprise on this task. "
         "The dashed line is a searcher that never repeats an error; the dotted line is the 62.5% of one "
         "that draws among all nine actions, which the network of Sakamoto et al. reaches."
     )

@@ -34,16 +34,15 @@ RASTER = {
 
 def run(settings: Settings) -> Findings:
     # A seed fixes a run, so a first pass can find the trials for a second one to record.
-    found = switches(simulate(MODEL, TASK, trials=200, seed=FIRST_SEED, progress=settings.progress))
-    switch = found[found["trials_to_target"] == 3].iloc[0]
-    shown = range(int(switch["trial"]) - 2, int(switch["trial"]) + 5)
+    switch = _typical_switch(simulate(MODEL, TASK, trials=300, seed=FIRST_SEED, progress=settings.progress))
+    shown = range(switch - 2, switch + 5)
     record = Record(spikes=tuple(RASTER), traces="policy.weight", stage="search", trials=shown, interval=0.1)
     recorded = simulate(MODEL, TASK, trials=shown.stop, seed=FIRST_SEED, record=record)
 
     trials = recorded.trials[recorded.trials["recorded"]]
     steps = recorded.steps[recorded.steps["trial"].isin(trials["trial"])]
     origin = trials.loc[trials["switch"], "start_time"].item()
-    ratios = {"height_ratios": [0.9, 4.2, 1.1, 1.1, 1.6]}
+    ratios = {"height_ratios": [0.9, 4.2, 1.2, 1.3, 1.6]}
     figure, (task, raster, dopamine, noradrenaline, weights) = new_figure(
         5, 1, (11, 9), sharex=True, gridspec_kw=ratios
     )
@@ -51,8 +50,8 @@ def run(settings: Settings) -> Findings:
     _draw_raster(raster, recorded, origin)
     answered = steps["time"] - origin + MODEL.period * (1 + np.mean(WINDOWS["counting"]))
     for axes, signal, label, colour in (
-        (dopamine, "rpe", "Dopamine\n(prediction error)", DOPAMINE),
-        (noradrenaline, "change_probability", "Noradrenaline\n(change probability)", NORADRENALINE),
+        (dopamine, "rpe", "Dopamine\n(error)", DOPAMINE),
+        (noradrenaline, "change_probability", "Noradrenaline\n(surprise)", NORADRENALINE),
     ):
         axes.bar(answered, steps[signal], width=0.2, color=colour)
         axes.axhline(0, color="k", linewidth=0.5)
@@ -64,13 +63,22 @@ def run(settings: Settings) -> Findings:
     weights.set(
         xlabel="Time from the target switch (s)", xlim=(steps["time"].min() - origin, answered.max() + 0.4)
     )
-    figure.align_ylabels()
     caption = (
-        "The first switch that takes three trials to resolve, in one run. Each screen is drawn with the gaze "
+        "Of the switches that one run resolved in three trials, the one with the median noradrenaline. "
+        "Each screen is drawn with the gaze "
         "(ring) that the actor's spikes chose. At the first error, dopamine pauses and noradrenaline bursts; "
         "the weights fall back to their prior, and the old target's below it."
     )
     return Findings(tables={"switch_steps": steps}, figures={"switch": (figure, caption)})
+
+
+def _typical_switch(whole: Run) -> int:
+    """Of those resolved in three trials, the search trial of the one with the median noradrenaline."""
+    found = switches(whole).query("trials_to_target == 3")["trial"].to_numpy()
+    search = whole.trials[~whole.trials["lesson"]]
+    released = whole.steps.groupby("trial")["noradrenaline"].last()[search["trial"]].to_numpy()
+    totals = [released[trial : trial + 3].sum() for trial in found]
+    return int(found[np.argsort(totals)[len(found) // 2]])
 
 
 def _draw_task(axes: Axes, trials: pd.DataFrame, steps: pd.DataFrame, origin: float) -> None:

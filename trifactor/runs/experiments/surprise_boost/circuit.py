@@ -103,9 +103,9 @@ def run(settings: Settings) -> Findings:
             ),
         ]
     caption = (
-        f"Mean squared error over {steps:,} steps, as a multiple of exact Bayes' on the same sequences; dots are "
-        "runs. Where one sample cannot reveal a change (s = 1, σ = 2), surprise gains next to nothing. With "
-        "one successor it is best to forget everything quickly, and the control wins."
+        f"Mean squared error over {steps:,} steps, as a multiple of exact Bayes' on the same sequences; "
+        "dots are runs. Where one sample cannot reveal a change (s = 1, σ = 2), surprise gains next to "
+        "nothing. With one successor it is best to forget everything quickly, and the control wins."
     )
     findings = Findings(claims, {"circuit_runs": runs}, {"circuit_errors": (figure(runs), caption)})
     return circuit_trace.run(settings) + findings

@@ -63,9 +63,9 @@ def run(settings: Settings) -> Findings:
             axes.axvline(time, color="0.85", linewidth=0.8, zorder=0)
     figure.align_ylabels()
     caption = (
-        f"One run with noise {TASK.noise} and hazard {TASK.hazard}; grey lines are the changes. An observation "
-        "that the prediction cells did not cover drives the error cells and noradrenaline, which erases the "
-        "counts, and the learning rate jumps. The circuit assumes higher odds of a change than the true ones, "
-        "as every learner with a single belief must."
+        f"One run with noise {TASK.noise} and hazard {TASK.hazard}; grey lines are the changes. An "
+        "observation that the prediction cells did not cover drives the error cells and noradrenaline, which "
+        "erases the counts, and the learning rate jumps. The circuit assumes higher odds of a change than "
+        "the true ones, as Variational SMiLe does."
     )
     return Findings(tables={"circuit_trace": steps}, figures={"circuit_trace": (figure, caption)})
