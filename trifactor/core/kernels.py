@@ -34,18 +34,20 @@ def memory(**values: float) -> Any:
     return np.rec.array([tuple(values.values())], dtype=fields)[0]
 
 
-def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any]) -> Any:
+def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any], allocates: bool = True) -> Any:
     """Compile `function`, a closure over `kernels`, and keep the machine code on disk.
 
     Numba notices edits only to the file of the function that it caches, not to what that calls. So the
     cache is named by a digest of all the package's sources, and is used only for the package's own
     kernels, and only while the files still are what this process imported.
+
+    A function that allocates no array should say so: it is then spared reference counting, as kernels are.
     """
     names = [f"{each.__module__}.{each.__qualname__}" for each in (function, *kernels)]
     key = hashlib.sha256(" ".join([SOURCE_DIGEST, *names]).encode()).hexdigest()[:20]
     # A name of its own also keeps workers that compile different models out of each other's cache index.
     function.__qualname__ = f"{function.__name__}_{key}"
-    compiled = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True, _nrt=allocates)(function)
     package = Path(__file__).parents[1]
     ours = all(Path(inspect.getfile(each)).is_relative_to(package) for each in (function, *kernels))
     if ours and source_digest() == SOURCE_DIGEST:

@@ -48,12 +48,12 @@ def _loop(model: ModelKernels, task: TaskKernels) -> Any:
         forced: np.ndarray,
         is_lesson: np.ndarray,
         uses_stage: bool,
+        details: np.ndarray,
+        signals: np.ndarray,
         now: Any,
         stop: int,
         out: Columns,
     ) -> None:
-        details = np.zeros(len(out.details))
-        signals = np.full(len(out.signals), np.nan)
         while now.step < stop and now.trials_left != 0:
             if now.between_trials:
                 now.observation, now.stage = begin_trial(world, task_generator)
@@ -78,7 +78,7 @@ def _loop(model: ModelKernels, task: TaskKernels) -> Any:
                 now.trial += 1
                 now.trials_left -= not is_lesson[now.stage]
 
-    return compile_cached(loop, *model, *task)
+    return compile_cached(loop, *model, *task, allocates=False)
 
 
 def _allocate(steps: int, details: int, signals: int) -> Columns:
@@ -98,6 +98,8 @@ def run_compiled(session: Session, report: Callable[[float], None]) -> History:
         np.array(() if session.forced is None else session.forced, dtype=np.int64),
         np.array([stage in session.lessons for stage in session.spaces.stages]),
         model.uses_stage,
+        np.zeros(len(task.columns)),
+        np.full(len(learner.signal_names), np.nan),
     )
     loop = _loop(model.kernels, task.kernels)
     now = memory(
@@ -121,9 +123,7 @@ def run_compiled(session: Session, report: Callable[[float], None]) -> History:
         report(now.step)
 
     columns = {name: values[..., : now.step] for name, values in out._asdict().items()}
-    details = zip(task.columns.items(), columns.pop("details"), strict=True)
+    details = dict(zip(task.columns, columns.pop("details"), strict=True))
     signals = dict(zip(learner.signal_names, columns.pop("signals"), strict=True))
-    columns["time"] = np.arange(now.step) * PERIOD
-    return History(
-        columns, {name: row.astype(kind, copy=False) for (name, kind), row in details}, signals, PERIOD
-    )
+    columns["time"] = np.arange(0, now.step * PERIOD, PERIOD)
+    return History(columns, details, signals, PERIOD)

@@ -1,5 +1,6 @@
 """Turns a loop's columns into the tables of a run."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from gymnasium.spaces import Box
 
 from trifactor.core.contracts import declared
+from trifactor.core.kernel_task import KernelTask
 from trifactor.runs.session import History, Session
 
 
@@ -28,8 +30,8 @@ def tabulate(session: Session, history: History) -> tuple[pd.DataFrame, pd.DataF
             columns[name] = values.astype(np.int64)
         else:
             columns[name] = values
-    step_details = {name: each for name, each in history.details.items() if name not in (trial_columns or ())}
-    _add(columns, step_details, "task")
+    step_names = [name for name in history.details if name not in (trial_columns or ())]
+    _add(columns, _details(session, history, step_names, slice(None)), "task")
     _add(columns, history.signals, "model")
     steps = pd.DataFrame(columns, copy=False)
 
@@ -50,11 +52,18 @@ def tabulate(session: Session, history: History) -> tuple[pd.DataFrame, pd.DataF
         "outcome_time": columns["time"][last] + history.period,
     }
     names = history.details if trial_columns is None else trial_columns
-    _add(per_trial, {name: history.details[name][last] for name in names}, "task")
+    _add(per_trial, _details(session, history, names, last), "task")
     trials = pd.DataFrame(per_trial, copy=False)
     if annotate := declared(session.task, "annotate"):
         annotate(steps, trials)
     return trials, steps
+
+
+def _details(session: Session, history: History, names: Iterable[str], rows: Any) -> dict[str, np.ndarray]:
+    """Kernels write every detail as a float. Only the rows that are kept get their declared type."""
+    kinds = session.task.columns if isinstance(session.task, KernelTask) else {}
+    chosen = {name: history.details[name][rows] for name in names}
+    return {name: values.astype(kinds.get(name, values.dtype), copy=False) for name, values in chosen.items()}
 
 
 def _add(columns: dict[str, Any], more: dict[str, Any], source: str) -> None:

@@ -92,7 +92,7 @@ def run(settings: Settings) -> Findings:
         "less Shannon surprise. Right: where prior and belief give the same probability, only Shannon "
         f"surprise depends on it. Mean ± standard error of {len(seeds)} subjects; circles are published."
     )
-    table = means.join(errors, rsuffix="_standard_error").assign(subjects=bins.size()).reset_index()
+    table = means.join(errors.add_suffix("_standard_error")).assign(subjects=bins.size()).reset_index()
     return Findings(
         claims, {"predictions": table}, {"bayes_factor_against_shannon": (_figure(table), caption)}
     )

@@ -4,9 +4,10 @@ import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from trifactor.core.errors import InputError
+from trifactor.analysis.io.tables import read_table
 from trifactor.models.change_point.leaky import LeakyIntegrator
 from trifactor.models.change_point.merging import MergingFilter
 from trifactor.models.change_point.mixture import ExactBayes, MessagePassing
@@ -74,21 +75,28 @@ def quoted_grid() -> pd.DataFrame:
 def whole_grid(folder: Path) -> pd.DataFrame:
     """As `quoted_grid`, from the reference tables. Learners that have no tolerance are not gated."""
     errors = _read(folder / "mse.csv", "value")
-    bands = _read(folder / "tolerances.csv", "sd_run", "delta", "sd_run_delta", "gate")
+    bands = _read(folder / "tolerances.csv", "sd_run", "delta", "sd_run_delta", flag="gate")
     tuned = _read(folder / "tuned_parameters.csv", "value").rename(columns={"value": "tuned"})
     grid = errors[errors["learner"].isin(LEARNERS)].merge(bands, "left", KEY).merge(tuned, "left", KEY)
     return grid.assign(gate=grid["gate"].eq(True))
 
 
-def _read(path: Path, *columns: str) -> pd.DataFrame:
-    wanted = [*KEY, *columns]
-    types = {name: {"task": str, "learner": str, "gate": bool}.get(name, float) for name in wanted}
-    try:
-        return pd.read_csv(path, usecols=wanted, dtype=types)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot use {path}: {error}. Expected the comma-separated columns {', '.join(wanted)}."
-        ) from error
+def _read(path: Path, *numbers: str, flag: str | None = None) -> pd.DataFrame:
+    table = read_table(path, expect=KEY)
+    columns = {name: np.asarray(table.labels(table.require(name))) for name in ("task", "learner")}
+    table.refuse(
+        table.require("task"),
+        ~np.isin(columns["task"], ["gaussian", "categorical"]),
+        'expected "gaussian" or "categorical"',
+    )
+    columns |= {name: table.numbers(table.require(name)) for name in ("sigma_or_s", "p_c", *numbers)}
+    if flag is not None:
+        columns[flag] = table.flags(table.require(flag))
+    rows = pd.DataFrame(columns)[[*KEY, *(name for name in columns if name not in KEY)]]
+    table.refuse(
+        table.require("learner"), rows.duplicated(KEY).to_numpy(), "it is listed twice for this cell"
+    )
+    return rows
 
 
 def build_task(row: Any) -> VolatileTask:

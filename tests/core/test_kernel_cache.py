@@ -1,0 +1,66 @@
+"""These run a copy of the package, so that they can start from an empty cache and edit its source."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import trifactor
+
+SIMULATE = """
+from trifactor.models.reset.table_td import TableTD
+from trifactor.runs.compiled_loop import _loop
+from trifactor.runs.simulation import simulate
+from trifactor.tasks.target_search import TargetSearch
+
+{before}
+first = simulate(TableTD(), TargetSearch(), steps=1).steps.log_probability[0]
+loop = _loop(TableTD.kernels, TargetSearch.kernels)
+print(f"{{first:.2f}}", "loaded" if loop.stats.cache_hits else "compiled")
+"""
+DRAW = """
+import numpy as np
+from trifactor.core.kernels import compiled_kernel, draw
+
+{before}
+print(compiled_kernel(draw)((np.array([0.0, 0.0, 1.0]), 1.0, np.random.default_rng(0))))
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    source = Path(trifactor.__file__).parent
+    return shutil.copytree(source, tmp_path / "trifactor", ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def output(package, script, before="", **variables):
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    environment |= {"PYTHONPATH": str(package.parent), **variables}
+    words = [sys.executable, "-c", script.format(before=before)]
+    done = subprocess.run(words, cwd=package.parent, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_a_second_process_loads_the_code_unless_a_callee_was_edited(package):
+    assert output(package, SIMULATE) == "-2.20 compiled"
+    assert output(package, SIMULATE) == "-2.20 loaded"
+    callee = package / "models" / "choice.py"
+    callee.write_text(callee.read_text().replace("math.log(", "math.log10("))
+    assert output(package, SIMULATE) == "-0.95 compiled"
+
+
+def test_nothing_is_cached_by_a_process_whose_source_has_changed_since_import(package):
+    assert output(package, DRAW, before="open('trifactor/core/kernels.py', 'a').write('# edited')") == "2"
+    assert not list(package.rglob("*.nbi"))
+
+
+def test_it_runs_where_no_cache_can_be_written(package):
+    # A file in the place of each folder stops even root, who may write anywhere.
+    blocked = package / "core" / "__pycache__"
+    blocked.touch()
+    assert output(package, DRAW, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "2"
+    assert not list(package.parent.rglob("*.nbi"))
