@@ -72,6 +72,9 @@ class KernelTask(Checked, gymnasium.Env):
             raise FrozenInstanceError(f"{name} cannot be changed; use dataclasses.replace(task, {name}=...).")
         super().__setattr__(name, value)
 
+    def __str__(self) -> str:
+        return repr(self)  # Gymnasium's own leaves out the parameters
+
     def __getstate__(self) -> dict[str, Any]:
         # A copy is the same task before any session: a copied `memory` would no longer be writable.
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}

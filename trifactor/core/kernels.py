@@ -47,7 +47,8 @@ def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any], a
     key = hashlib.sha256(" ".join([SOURCE_DIGEST, *names]).encode()).hexdigest()[:20]
     # A name of its own also keeps workers that compile different models out of each other's cache index.
     function.__qualname__ = f"{function.__name__}_{key}"
-    compiled = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True, _nrt=allocates)(function)
+    options: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": allocates}
+    compiled = numba.njit(error_model="numpy", nogil=True, **options)(function)
     package = Path(__file__).parents[1]
     ours = all(Path(inspect.getfile(each)).is_relative_to(package) for each in (function, *kernels))
     if ours and source_digest() == SOURCE_DIGEST:

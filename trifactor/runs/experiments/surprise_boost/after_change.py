@@ -97,7 +97,8 @@ def _trace_figure(quoted: pd.DataFrame) -> Figure:
 def _error_figure(curves: pd.DataFrame) -> Figure:
     figure, panels = new_figure(1, 2, (10, 4))
     for axes, (_, table) in zip(panels, curves.groupby(CELL, sort=False), strict=True):
-        cell = tuple(table[CELL].iloc[0])
+        task, spread, hazard = table[CELL].iloc[0]
+        cell = task, spread, hazard
         for name, colour in SHOWN.items():
             step, mean, error = (
                 table.loc[table["learner"] == name, ["step", "mean", "standard_error"]].to_numpy().T

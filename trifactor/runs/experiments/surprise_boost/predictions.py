@@ -44,7 +44,8 @@ def binned_surprise(run: Run) -> pd.DataFrame:
     current = prior / bayes_factor
     shannon = -np.log10((1 - HAZARD) * current + HAZARD * prior)
 
-    error, bins = outcome - expected, {}
+    error = outcome - expected
+    bins: dict[tuple[str, float], np.ndarray] = {}
     for condition, sign in {"away": 1, "towards": -1}.items():
         kept = (np.abs(np.abs(expected) - 1) <= 0.25) & (np.sign(error * expected) == sign)
         bins |= {
