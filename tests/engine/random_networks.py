@@ -44,10 +44,19 @@ class Builder:
 
     def neurons(self, name, partner=None):
         size = self.pick(1, 3, 7, 12, 33, 66)
-        method = self.pick("euler", "euler", "euler", "heun", "exact", "rk2", "rk4", "exponential_euler", "milstein")
+        method = self.pick(
+            "euler", "euler", "euler", "heun", "exact", "rk2", "rk4", "exponential_euler", "milstein"
+        )
         drives = ["0", "gain * shift"]
         if method != "exact":
-            drives += ["wave(t)", "field(t, i)", "0.3 * sin(t / tau)", "tanh(total)", "exp(-x**2)", "exprel(-abs(g))"]
+            drives += [
+                "wave(t)",
+                "field(t, i)",
+                "0.3 * sin(t / tau)",
+                "tanh(total)",
+                "exp(-x**2)",
+                "exprel(-abs(g))",
+            ]
         noise = {"euler": self.pick("", "+ 0.2 * xi / sqrt(tau)", "+ (0.1 * xi_1 + 0.1 * xi_2) / sqrt(tau)")}
         noise |= dict.fromkeys(("heun", "milstein"), "+ 0.2 * (1 + 0.1 * v) * xi / sqrt(tau)")
         refractory = self.pick(False, False, 3 * ms, "pause", "(1 + 3 * bias) * ms", "g > 0.4")
@@ -74,8 +83,12 @@ class Builder:
             size,
             equations,
             method=method,
-            threshold=self.pick("v > 1", "v > 1", "v > 1 and window == 1", "v > 0.8 + 0.4 * rand()", "v > 1 or marked"),
-            reset=self.pick("v = 0; x += 1", "v -= 1; hits += 1; x = 1", "v = 0.3 * rand(); x += rand(); marked = False"),
+            threshold=self.pick(
+                "v > 1", "v > 1", "v > 1 and window == 1", "v > 0.8 + 0.4 * rand()", "v > 1 or marked"
+            ),
+            reset=self.pick(
+                "v = 0; x += 1", "v -= 1; hits += 1; x = 1", "v = 0.3 * rand(); x += rand(); marked = False"
+            ),
             refractory=refractory,
             events={"burst": self.pick("x > 1.1", "t_in_timesteps % cycle == 3")},
             dt=self.dt * self.pick(1, 1, 1, 1, 2, 1.5),
@@ -87,17 +100,23 @@ class Builder:
         group.pause = self.rng.integers(0, 5, size) * ms
         if linked:
             index = self.rng.integers(len(partner), size=size)
-            group.other = b.linked_var(partner, self.pick("x", "v"), index=index)
+            group.other = b.linked_var(partner, self.pick("x", "g"), index=index)
         if self.maybe():
             group.run_on_event("burst", self.pick("x *= 0.5; hits -= 2", "hits = (hits + 5) // 2 % 7"))
         if self.maybe(0.2):
             group.set_event_schedule("burst", when="after_synapses")
         if self.maybe():
-            code = self.pick("shift = 0.5 * rand()", "shift += 0.1; g += 0.1 * shift", "marked = hits % 3 == 1")
-            group.run_regularly(code, dt=self.dt * self.pick(1, 3, 50), when=self.pick("start", "end", "before_resets"))
+            code = self.pick(
+                "shift = 0.5 * rand()", "shift += 0.1; g += 0.1 * shift", "marked = hits % 3 == 1"
+            )
+            group.run_regularly(
+                code, dt=self.dt * self.pick(1, 3, 50), when=self.pick("start", "end", "before_resets")
+            )
         if self.maybe(0.3):
             self.kept = self.part(group)
-            self.kept.run_regularly(self.pick("g += 0.02 * poisson(1 + bias)", "x += 0.01 * i / N"), dt=2 * self.dt)
+            self.kept.run_regularly(
+                self.pick("g += 0.02 * poisson(1 + bias)", "x += 0.01 * i / N"), dt=2 * self.dt
+            )
         if self.maybe(0.4):
             inputs, rate = self.pick((10, 50 * Hz), (2000, 20 * Hz), (3, 300 * Hz))
             weight = self.pick(0.5 / inputs, f"bias / {inputs}")
@@ -112,7 +131,9 @@ class Builder:
             return self.add(b.PoissonGroup(size, rates, dt=self.dt, namespace=self.namespace, name="source"))
         ticks, cells = np.nonzero(self.rng.random((16, size)) < 0.2)
         period = self.pick(0, 16) * self.dt
-        return self.add(b.SpikeGeneratorGroup(size, cells, ticks * self.dt, period=period, dt=self.dt, name="source"))
+        return self.add(
+            b.SpikeGeneratorGroup(size, cells, ticks * self.dt, period=period, dt=self.dt, name="source")
+        )
 
     def synapses(self, name, source, target, summing):
         trace = "x_pre" if isinstance(source, b.NeuronGroup) else "0.7"
@@ -120,9 +141,17 @@ class Builder:
         model, on_pre, on_post, regular = "w : 1\nM : 1 (shared)\n", {"pre": "g_post += 0.2 * w"}, {}, None
         rule = self.pick("static", "static", "event-driven", "three-factor", "three-factor", "gated", "soft")
         if rule == "static":
-            on_pre["pre"] = self.pick("g_post += 0.2 * w", "v_post += 0.1 * w", "g_post += w * int(rand() < 0.3)", "hits_post += window_post", "x_post += 0.1 * w * rand() * rand()")
+            on_pre["pre"] = self.pick(
+                "g_post += 0.2 * w",
+                "v_post += 0.1 * w",
+                "g_post += w * int(rand() < 0.3)",
+                "hits_post += window_post",
+                "x_post += 0.1 * w * rand() * rand()",
+            )
         elif rule == "event-driven":
-            model += "dbefore/dt = -before / tau : 1 (event-driven)\ndafter/dt = -after / tau : 1 (event-driven)\n"
+            model += (
+                "dbefore/dt = -before / tau : 1 (event-driven)\ndafter/dt = -after / tau : 1 (event-driven)\n"
+            )
             on_pre["pre"] += "; before += 0.1; w = clip(w + after, 0, 1)"
             on_post["post"] = "after -= 0.1; w = clip(w + before, 0, 1)"
         elif rule == "gated":
@@ -137,7 +166,9 @@ class Builder:
             if form == "one line":
                 regular = f"w = clip(w + dt * {growth}, 0, 1)"
             else:
-                model = model.replace("w : 1", f"dw/dt = {growth} {'* (1 - w) * 0.1' * (form == 'soft')} : 1 (clock-driven)")
+                model = model.replace(
+                    "w : 1", f"dw/dt = {growth} {'* (1 - w) * 0.1' * (form == 'soft')} : 1 (clock-driven)"
+                )
                 regular = "w = clip(w, 0, 1)" if form == "clipped" else None
         if summing:
             model += f"total_post = w * {trace} : 1 (summed)\n"
@@ -149,7 +180,7 @@ class Builder:
         synapses = b.Synapses(
             source, target, model, on_pre=on_pre, on_post=on_post or None, on_event=events,
             delay={"pre": self.pick(2, 25) * ms} if delay == "same" else None,
-            method="exact" if rule == "three-factor" and "cos" not in model and self.maybe(0.3) else "euler",
+            method=self.pick("euler", "euler", "rk2" if "dw/dt" in model or rule == "gated" else "exact"),
             dt=self.dt, namespace=self.namespace, name=name,
         )  # fmt: skip
         self.connect(synapses, len(source), len(target))

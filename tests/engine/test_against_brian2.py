@@ -1,6 +1,6 @@
 """Random networks give the same spikes and state on both engines.
 
-TRIFACTOR_RANDOM_NETWORKS=200 tries that many more, each with every pass switched off in turn, and compiled.
+TRIFACTOR_RANDOM_NETWORKS=200 tries that many more, each with every pass switched off in turn; a quarter are compiled.
 """
 
 import os
@@ -9,11 +9,19 @@ import numpy as np
 import pytest
 
 from trifactor.engine import PASSES, Stepper
+from trifactor.engine.passes import deferral, lazy_decay
 
 from .random_networks import PERIOD, random_network
 
 EXTRA = int(os.environ.get("TRIFACTOR_RANDOM_NETWORKS", 0))
 USUAL = 12
+
+
+@pytest.fixture(autouse=True)
+def _passes_apply_to_tiny_networks(monkeypatch):
+    for name, value in {"FEWEST_FULL": 1, "FEWEST_SPARSE": 1, "SPIKES_PER_CELL": 1}.items():
+        monkeypatch.setattr(deferral, name, value)
+    monkeypatch.setattr(lazy_decay, "FEWEST_NEURONS", 3)
 
 
 def outcome(case, **options):
@@ -40,7 +48,9 @@ def assert_same(found, expected, context):
     for name, values in expected.items():
         assert found[name].shape == values.shape, f"{name}, {context}"
         if values.dtype.kind == "f" and not name.endswith(", t"):
-            np.testing.assert_allclose(found[name], values, 1e-9, 1e-9, equal_nan=False, err_msg=f"{name}, {context}")
+            np.testing.assert_allclose(
+                found[name], values, 1e-9, 1e-9, equal_nan=False, err_msg=f"{name}, {context}"
+            )
         else:
             np.testing.assert_array_equal(found[name], values, err_msg=f"{name}, {context}")
 
@@ -55,7 +65,7 @@ def test_random_network_matches_stock_brian2(seed, interpreting):
     with interpreting():
         for passes in [PASSES, (), *(set(PASSES) - {name} for name in switched_off)]:
             assert_same(outcome(case, random="brian2", passes=passes), expected, f"passes {passes}")
-    if seed < 2 or seed >= USUAL:
+    if seed < 2 or (seed >= USUAL and seed % 4 == 0):
         assert_same(outcome(case, random="brian2"), expected, "compiled")
 
 

@@ -22,18 +22,21 @@ from numpy.typing import NDArray
 from .clocks import Clocks
 from .errors import UnsupportedFeature
 from .expressions import ELEMENT, POST, PRE, ZERO, Array, Node, constant
+from .garbage import collection_paused
 from .operations import Connection, Each, Events, Pathway
-from .statements import Binomial, Code, Normal, Subexpression, Table, checked
+from .statements import Binomial, Code, Normal, Subexpression, Table, assigned_names, checked
 
 _excepthook = sys.excepthook  # importing Brian2 replaces it
-import brian2  # noqa: E402
-from brian2.core import variables as kinds  # noqa: E402
-from brian2.core.functions import DEFAULT_FUNCTIONS  # noqa: E402
-from brian2.devices.device import RuntimeDevice  # noqa: E402
-from brian2.groups.group import CodeRunner  # noqa: E402
-from brian2.input.timedarray import _find_K  # noqa: E402
-from brian2.synapses.synapses import SynapticPathway  # noqa: E402
-
+with collection_paused():
+    import brian2
+    from brian2.codegen import codeobject, translation
+    from brian2.core import variables as kinds
+    from brian2.core.functions import DEFAULT_FUNCTIONS
+    from brian2.devices.device import RuntimeDevice
+    from brian2.groups import neurongroup
+    from brian2.groups.group import CodeRunner
+    from brian2.input.timedarray import _find_K
+    from brian2.synapses.synapses import SynapticPathway
 sys.excepthook = _excepthook
 
 MONITORS = (brian2.EventMonitor, brian2.StateMonitor, brian2.PopulationRateMonitor)
@@ -186,7 +189,7 @@ class Network:
             timed = variable.name in ("lastspike", "lastupdate", "delay", "spike_time")
             if variable.dtype == np.float64 and not (variable.scalar or timed):
                 values = variable.get_value().copy()
-                variable.dtype = np.float32
+                variable.dtype, variable.size = np.float32, len(values)
                 variable.__dict__.pop("_state_tuple", None)
                 variable.device.add_array(variable)
                 variable.set_value(values)
@@ -299,9 +302,11 @@ class Network:
         device.code_object_class = lambda *_, **__: brian2.NumpyCodeObject
         if make_code:
             device.code_object = make_code
+            codeobject.analyse_identifiers = neurongroup.analyse_identifiers = _identifiers
         try:
             yield
         finally:
+            codeobject.analyse_identifiers = neurongroup.analyse_identifiers = translation.analyse_identifiers
             vars(device).pop("code_object", None)
             del device.code_object_class
 
@@ -379,6 +384,17 @@ class Network:
     def take_over(self) -> None:
         """End the turn of the stepper that has been running this network, if there is one."""
         vars(self.network).get("_leave_stepper", lambda: None)()
+
+
+def _identifiers(code: str, variables: Any, recursive: bool) -> tuple[set[str], set[str], set[str]]:
+    """Brian2's `analyse_identifiers`, without the symbolic algebra that takes most of a warm start."""
+    known = set(variables)
+    used = (
+        translation.get_identifiers_recursively([re.sub(r"#.*", "", code)], variables)
+        - translation.STANDARD_IDENTIFIERS
+    )
+    defined = assigned_names(code) - known
+    return defined, used & known, used - known - defined
 
 
 def _acts(item: Any) -> bool:
@@ -531,8 +547,9 @@ class BlockReader:
 
     def _connection(self, synapses: Any) -> Connection:
         if synapses.id not in self._connections:
-            ends = (self._array(synapses.variables[end]) for end in ("_synaptic_pre", "_synaptic_post"))
-            self._connections[synapses.id] = Connection(self.network.name(synapses), *ends)
+            pre, post = (self._array(synapses.variables[end]) for end in ("_synaptic_pre", "_synaptic_post"))
+            rows = int(getattr(synapses.source, "stop", len(synapses.source)))
+            self._connections[synapses.id] = Connection(self.network.name(synapses), pre, post, rows)
         return self._connections[synapses.id]
 
     def _events(self, variable: Any, group: Any) -> Events:
@@ -641,7 +658,11 @@ class BlockReader:
                     raise ValueError(f'"{item.name}" writes the shared variable "{name}" at an event.')
                 mask = variable.conditional_write
                 if mask is not None and mask.name not in (parts.override_conditional_write or ()):
-                    # Brian2 keeps one mask for both ends of a synapse, and may apply the wrong one.
+                    # Brian2 keeps one mask for all variables, wherever they are from, and may apply the wrong one.
+                    if mask.name in code.text and indices[mask.name] != group.variables.indices[mask.name]:
+                        raise UnsupportedFeature(
+                            item.name, f'"{name}", which another group holds when refractory'
+                        )
                     sound = parts.variables.get(mask.name) is mask and indices[mask.name] == indices[name]
                     code.masks[name] = stored(mask.name, mask) if sound else None
             elif isinstance(variable, kinds.Subexpression):

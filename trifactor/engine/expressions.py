@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 
 @dataclass(eq=False)
@@ -24,6 +24,14 @@ class Array:
         dtype = self.values.dtype
         kind = "single" if dtype == np.float32 else {"f": "float", "b": "bool"}.get(dtype.kind, "int")
         return leaf("load", self, kind, (as_node(index),))
+
+
+def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    length = size * np.dtype(dtype).itemsize
+    memory = np.zeros(length + 64, dtype=np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + length].view(dtype)
 
 
 @dataclass(frozen=True, eq=False)

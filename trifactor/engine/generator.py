@@ -16,6 +16,7 @@ from .primitives import bits_of_single, helper, inlined, multiply_add, prepare_l
 
 # A stream's state: its key, the turns taken, the numbers per turn and per block, and the positions in the buffer.
 KEY, POSITION, SIZE, BLOCK, START, END = range(6)
+CHUNK = 32  # blocks are whole vectors long
 
 
 @inlined
@@ -27,20 +28,32 @@ def splitmix64(key: Any, position: Any) -> Any:
 
 
 @helper
-def fill_uniform(numbers: Any, key: Any, first: int, words: int) -> None:
+def fill_bits(numbers: Any, key: Any, first: int, words: int) -> None:
+    """Fill a buffer of int32 with the halves of consecutive words."""
     prepare_loops()
     for n in range(words):
         word = splitmix64(key, first + n)
-        numbers[2 * n] = (float64(uint32(word)) + 0.5) * 2.0**-32
-        numbers[2 * n + 1] = (float64(uint32(word >> uint64(32))) + 0.5) * 2.0**-32
+        numbers[2 * n] = int32(uint32(word))
+        numbers[2 * n + 1] = int32(uint32(word >> uint64(32)))
+
+
+@inlined
+def as_uniform(bits: Any) -> Any:
+    return (float64(bits) + (2.0**31 + 0.5)) * 2.0**-32
+
+
+@inlined
+def as_normal(bits: Any) -> Any:
+    return float64(single_of_bits(bits))
 
 
 @helper
-def fill_normal(numbers: Any, key: Any, first: int, words: int) -> None:
+def make_normal(numbers: Any, pairs: int) -> None:
+    """Turn random bits into the bits of normal numbers, in place."""
     prepare_loops()
-    for n in range(words):
-        word = splitmix64(key, first + n)
-        uniform = (float32(int32(word >> uint64(33))) + float32(0.5)) * float32(2.0**-31)
+    for n in range(pairs):
+        low, high = numbers[2 * n], numbers[2 * n + 1]
+        uniform = (float32(int32(high & 0x7FFFFFFF)) + float32(0.5)) * float32(2.0**-31)
         # log(uniform) = exponent * log(2) + 2 * atanh(s), with the mantissa between sqrt(1/2) and sqrt(2).
         shifted = int32(bits_of_single(uniform) - 0x3F3504F3)
         mantissa = single_of_bits(int32((shifted & 0x7FFFFF) + 0x3F3504F3))
@@ -50,7 +63,7 @@ def fill_normal(numbers: Any, key: Any, first: int, words: int) -> None:
         series = multiply_add(square, multiply_add(square, series, float32(-4 / 3)), float32(-4))
         radius = sqrt(multiply_add(float32(int32(shifted >> 23)), float32(-2 * math.log(2)), s * series))
         # Sine and cosine of a quarter of the angle converge fast; the angle is then doubled twice.
-        quarter = (float32(int32(uint32(word))) + float32(0.5)) * float32(math.pi * 2.0**-33)
+        quarter = (float32(low) + float32(0.5)) * float32(math.pi * 2.0**-33)
         square = quarter * quarter
         sine = multiply_add(square, float32(1 / 362880), float32(-1 / 5040))
         sine = multiply_add(square, multiply_add(square, sine, float32(1 / 120)), float32(-1 / 6))
@@ -59,8 +72,8 @@ def fill_normal(numbers: Any, key: Any, first: int, words: int) -> None:
         cosine = multiply_add(square, multiply_add(square, cosine, float32(1 / 24)), float32(-1 / 2))
         cosine = multiply_add(square, cosine, float32(1))
         sine, cosine = float32(2) * sine * cosine, multiply_add(float32(-2) * sine, sine, float32(1))
-        numbers[2 * n] = radius * float32(2) * sine * cosine
-        numbers[2 * n + 1] = radius * multiply_add(float32(-2) * sine, sine, float32(1))
+        numbers[2 * n] = bits_of_single(radius * float32(2) * sine * cosine)
+        numbers[2 * n + 1] = bits_of_single(radius * multiply_add(float32(-2) * sine, sine, float32(1)))
 
 
 @inlined
@@ -70,7 +83,7 @@ def _needs_filling(state: Any, turn: int) -> bool:
     if (position >= state[START]) & (position + state[SIZE] <= state[END]):
         return False
     state[START] = position & -2
-    state[END] = state[START] + ((position - state[START] + state[BLOCK] + 1) & -2)
+    state[END] = state[START] + ((position - state[START] + state[BLOCK] + CHUNK - 1) & -CHUNK)
     return True
 
 
@@ -78,14 +91,15 @@ def _needs_filling(state: Any, turn: int) -> bool:
 def uniform_block(numbers: Any, state: Any, turn: int) -> int:
     """Make sure that the buffer holds a turn's numbers, and return where they start."""
     if _needs_filling(state, turn):
-        fill_uniform(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
+        fill_bits(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
     return turn * state[SIZE] - state[START]
 
 
 @helper
 def normal_block(numbers: Any, state: Any, turn: int) -> int:
     if _needs_filling(state, turn):
-        fill_normal(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
+        fill_bits(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
+        make_normal(numbers, (state[END] - state[START]) >> 1)
     return turn * state[SIZE] - state[START]
 
 

@@ -20,6 +20,7 @@ class Connection:
     name: str
     pre: Array
     post: Array
+    rows: int  # one more than the highest presynaptic index that there could be
 
 
 @dataclass(frozen=True)

@@ -111,12 +111,16 @@ def _prepare_loops(builder: Any) -> None:
     for argument in builder.function.args:
         if isinstance(argument.type, ir.PointerType):
             argument.add_attribute("noalias")
+    builder.function.attributes.add("noinline")
     set.add(builder.function.attributes, '"prefer-vector-width"="512"')
 
 
 @_compiled_as(lambda: types.none, _prepare_loops)
 def prepare_loops() -> None:
-    """Tell the compiler that this function's arrays do not overlap, and to use the widest vectors."""
+    """Tell the compiler that this function's arrays do not overlap, and to use the widest vectors.
+
+    It also keeps the function whole, which saves optimising it again inside its callers.
+    """
 
 
 @intrinsic(prefer_literal=True)

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import UnsupportedFeature
-from .expressions import TRUE, Array, Node
-from .generator import BLOCK, END, KEY, POSITION, SIZE, START
+from .expressions import TRUE, Array, Node, aligned_zeros
+from .generator import BLOCK, CHUNK, END, KEY, POSITION, SIZE, START
 from .operations import Each, Operation, Pathway, Stream
 from .primitives import DRAW_SIGNATURE
 from .source import nest
@@ -50,17 +50,18 @@ class FastRandom:
             by_tick = isinstance(operation.domain, Each) and not stream.shared
             size = operation.domain.size if by_tick else 1  # type: ignore[union-attr]
             shape = "normal" if stream.distribution == "randn" else "uniform"
-            dtype = np.float32 if shape == "normal" else np.float64
-            numbers = Array(f"{stream.name}__numbers", np.zeros(max(size, self._block) + 2, dtype=dtype))
+            numbers = Array(
+                f"{stream.name}__numbers", aligned_zeros(self._block_for(size) + CHUNK + 1, np.int32)
+            )
             state = Array(f"{stream.name}__state", self._new_state(stream, size))
             code.arrays += [numbers, state]
             if by_tick:
                 code.before_loop.append(
                     f"start_{number} = {shape}_block({numbers.name}, {state.name}, {{tick}})"
                 )
-                value = f"float64({numbers.name}[start_{number} + k])"
+                value = f"as_{shape}({numbers.name}[start_{number} + k])"
             else:
-                value = f"float64({numbers.name}[{shape}_block({numbers.name}, {state.name}, next_turn({state.name}))])"
+                value = f"as_{shape}({numbers.name}[{shape}_block({numbers.name}, {state.name}, next_turn({state.name}))])"
             if stream.distribution == "poisson":
                 value = f"poisson_quantile({value}, float64({{1}}))"
             elif stream.distribution == "binomial":
@@ -72,13 +73,17 @@ class FastRandom:
             code.values[draw] = value
         return code
 
+    def _block_for(self, size: int) -> int:
+        """A whole number of turns, so that no number is made twice."""
+        return size * max(self._block // max(size, 1), 1)
+
     def _new_state(self, stream: Stream, size: int) -> NDArray[Any]:
         state = self._states[f"generator.{stream.name}"] = np.zeros(6, dtype=np.int64)
         digest = hashlib.sha256(f"{self._seed} {stream.name}".encode()).digest()
         state[[KEY, SIZE, BLOCK]] = (
             int.from_bytes(digest[:8], "little", signed=True),
             size,
-            max(size, self._block),
+            self._block_for(size),
         )
         return state
 

@@ -11,7 +11,15 @@ from numpy import (
 )  # fmt: skip
 
 from .control import BAD_INDEX, PAUSE
-from .generator import binomial_quantile, next_turn, normal_block, poisson_quantile, uniform_block
+from .generator import (
+    as_normal,
+    as_uniform,
+    binomial_quantile,
+    next_turn,
+    normal_block,
+    poisson_quantile,
+    uniform_block,
+)
 from .primitives import (
     ceil, clip, floor, helper, inlined, lowest_bit, numpy_draw, prepare_loops, rint, sqrt, trunc, where,
 )  # fmt: skip
@@ -69,6 +77,29 @@ def replay_spikes(
         count += 1
         position += 1
     cursor[0], space[size] = position, count
+
+
+@helper
+def find_pending(
+    pending: Any, starts: Any, targets: Any, latest: Any, earlier: Any, row: int, first: int, base: int
+) -> int:
+    """List (synapse, log entry) for the postsynaptic spikes that a row has missed, each synapse's latest first.
+
+    Every candidate is written, and kept only by moving on, because a branch here could not be predicted.
+    """
+    prepare_loops()
+    end = 0
+    for synapse in range(starts[row], starts[row + 1]):
+        after = latest[targets[synapse]]
+        pending[end], pending[end + 1] = synapse, after - 1 - base
+        end += 2 * (after > first)
+    item = 0
+    while item < end:
+        after = earlier[pending[item + 1]]
+        pending[end], pending[end + 1] = pending[item], after - 1 - base
+        end += 2 * (after > first)
+        item += 2
+    return end
 
 
 @inlined

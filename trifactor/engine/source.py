@@ -210,7 +210,10 @@ class Function:
 
     def __init__(self, module: Module, operation: Operation, draws: DrawCode, needed: Node) -> None:
         self.operation, self.draws, self.needed = operation, draws, needed
-        roots = [*operation.expressions, *(mask for draw in operation.draws for mask in draw.arguments)]
+        roots = [
+            *replace(operation, due=TRUE).expressions,
+            *(mask for draw in operation.draws for mask in draw.arguments),
+        ]
         stores = [*operation.stores.values(), *operation.shared_stores.values(), *(operation.fires or ())[1:]]
         uses = Counter(stores + [argument for node in walk(*stores) for argument in node.arguments])
         self.scope, self.nodes = Scope(module, operation.levels(), uses), list(walk(*roots))
@@ -243,7 +246,11 @@ class Function:
             loops = nest(loop.outer, row[:before_test] + nest(row_test, inner))
         else:
             loops = []
-        return ["prepare_loops()", *scope.lines[Level.CONSTANT], *shared, *loops]
+        # A function with next to no loop is best left for the compiler to merge into the driver.
+        tiny = not loops or (
+            isinstance(operation.domain, Each) and operation.domain.size <= 2 and not operation.connection
+        )
+        return [*["prepare_loops()"] * (not tiny), *scope.lines[Level.CONSTANT], *shared, *loops]
 
     def _fill_in(self, line: str) -> str:
         return line.format(tick=self.scope.value(self.operation.tick)) if "{tick}" in line else line
@@ -305,5 +312,5 @@ def _wrap(opening: str, items: list[str], closing: str) -> list[str]:
 
 def _define(name: str, parameters: list[str], description: str, body: list[str]) -> str:
     comments = [f"# {line.strip()}" for line in description.splitlines() if line.strip()]
-    indented = ["    " + line for line in comments + body]
+    indented = ["    " + line for line in comments + (body or ["pass"])]
     return "\n".join(["@kernel", *_wrap(f"def {name}(", parameters, "):"), *indented])

@@ -23,6 +23,7 @@ from .expressions import (
     as_condition,
     as_node,
     constant,
+    evaluate,
     leaf,
     walk,
 )
@@ -103,6 +104,15 @@ def _assignments(text: str) -> list[tuple[str, ast.expr]]:
     return found
 
 
+def assigned_names(text: str) -> set[str]:
+    """The names that code sets without first reading them."""
+    assigned, read = set(), set()
+    for name, tree in _assignments(text):
+        read.update(_names_in(tree))
+        assigned |= {name} - read
+    return assigned
+
+
 class Reader:
     """Follows the assignments in order, keeping the value of every name as an expression."""
 
@@ -181,6 +191,9 @@ class Reader:
                 return read(operand)
             case ast.UnaryOp(operator, operand) if type(operator) in OPERATORS:
                 return apply(OPERATORS[type(operator)], read(operand))
+            case ast.BinOp(left, ast.Mod(), ast.Name(name)) if read(tree.right).operator == "constant":
+                # Many objects repeat one cycle, each from its own namespace; this lets them share the work.
+                return apply("%", read(left), constant(name, evaluate(read(tree.right))))
             case ast.BinOp(left, ast.Pow(), right):
                 return _power(read(left), read(right))
             case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]) if (

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from . import brian
 from .clocks import Clocks
 from .compiled import CompiledEngine
+from .garbage import collection_paused
 from .passes import PASSES
 from .stock import StockEngine
 
@@ -37,6 +38,7 @@ class Stepper:
         UnsupportedFeature: If the network needs engine="brian2".
     """
 
+    @collection_paused()
     def __init__(
         self,
         network: Any,

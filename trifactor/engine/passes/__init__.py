@@ -6,24 +6,29 @@ from collections.abc import Collection, Mapping
 
 from ..operations import Program
 from ..queues import Queue
-from .idle import skip_idle
+from .deferral import defer_columns
+from .idle import skip_idle, skip_quiet_thresholds
 from .layouts import Layouts
-from .lazy_decay import lazy_decay
-from .lazy_weights import lazy_weights
+from .lazy_decay import make_decay_lazy
+from .lazy_weights import make_weights_lazy
 from .regroup import regroup
 from .single import narrow
 
-PASSES = ("lazy_decay", "lazy_weights", "skip_idle", "layouts", "regroup", "block_random")
+PASSES = ("lazy_decay", "lazy_weights", "skip_idle", "layouts", "defer_columns", "regroup", "block_random")
 
 
 def optimise(program: Program, passes: Collection[str], queues: Mapping[str, Queue]) -> Program:
+    layouts = Layouts(queues, specialise="layouts" in passes)
     if "lazy_decay" in passes:
-        program = lazy_decay(program)
+        program = make_decay_lazy(program)
     if "lazy_weights" in passes:
-        program = lazy_weights(program)
-    program = program.map(Layouts(queues, specialise="layouts" in passes).with_loop)
-    if "skip_idle" in passes:
-        program = program.map(skip_idle)
+        program = make_weights_lazy(program)
+    program = program.map(layouts.with_loop)
     if "regroup" in passes:
         program = program.map(regroup)
-    return program.map(narrow)
+    if "skip_idle" in passes:
+        program = skip_quiet_thresholds(program.map(skip_idle))
+    program = program.map(narrow)
+    if "defer_columns" in passes:
+        program = defer_columns(program, layouts)
+    return program

@@ -6,8 +6,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from ..expressions import ELEMENT, TRUE, Node, any_of, arrays_in, as_condition, equals, split_linear
-from ..operations import Each, Level, Operation, Stores
+import numpy as np
+
+from ..expressions import (
+    ELEMENT,
+    FALSE,
+    STEP,
+    TRUE,
+    Array,
+    Node,
+    any_of,
+    apply,
+    walk,
+    arrays_in,
+    as_condition,
+    equals,
+    split_linear,
+)
+from ..operations import Each, Level, Operation, Program, Stores
 
 
 def may_change(operation: Operation, known: Level) -> Callable[[Node | None, Node], Node]:
@@ -49,6 +65,40 @@ def skip_idle(operation: Operation) -> list[Operation]:
     if operation.observer or (operation.draws and not isinstance(operation.domain, Each)):
         return [operation]  # skipping an event's draws would shift all later ones
     return [_guarded(part) for part in _split(operation)]
+
+
+def skip_quiet_thresholds(program: Program) -> Program:
+    """Skip a threshold that nothing met last time, until something that it reads may have changed."""
+    for threshold in [operation for operation in program.operations if operation.fires]:
+        program = _with_alarm(program, threshold)
+    return program
+
+
+def _with_alarm(program: Program, threshold: Operation) -> Program:
+    assert threshold.fires
+    events, condition = threshold.fires
+    writers = [operation for operation in program.operations if operation.writes & arrays_in(condition)]
+    # A reset runs only after events, and after events the threshold is tested anyway.
+    writers = [writer for writer in writers if not (writer.domain == events and writer.due is threshold.due)]
+    gated = all(
+        not writer.shared_stores and not writer.draws and (writer.due & writer.needed) is not TRUE
+        for writer in writers
+    )
+    if not gated or threshold.draws or threshold.needed is not TRUE or STEP in walk(condition):
+        return program
+    alarm = Array(f"{threshold.name}__alarm", np.ones(1, dtype=np.bool_))[0]
+    raising = Operation(f"{threshold.name}_alarm", None, shared_stores={alarm: TRUE})
+
+    def convert(operation: Operation) -> list[Operation]:
+        if operation is threshold:
+            due = threshold.due & (alarm | apply(">", events.count, 0))
+            return [replace(threshold, due=due, shared_stores={alarm: FALSE})]
+        if operation in writers:
+            return [replace(raising, due=operation.due & operation.needed), operation]
+        return [operation]
+
+    program = program.map(convert)
+    return replace(program, closing=[*program.closing, raising])  # the user may write between periods
 
 
 def _guarded(operation: Operation) -> Operation:

@@ -33,7 +33,7 @@ class Matrix:
 class Layouts:
     def __init__(self, queues: Mapping[str, Queue], specialise: bool) -> None:
         self._queues, self._specialise = queues, specialise
-        self._matrix, self._sorted = cache(self._find_matrix), cache(self._find_sorted)
+        self.matrix, self._sorted = cache(self._find_matrix), cache(self._find_sorted)
         self._tables: dict[str, Array] = {}
 
     def _find_sorted(self, connection: Connection) -> bool:
@@ -52,10 +52,20 @@ class Layouts:
         ).all()
         return Matrix(rows, columns) if full else None
 
+    def has_ordered_rows(self, connection: Connection) -> bool:
+        """Whether synapses are sorted by both ends, with one at most for each pair."""
+        rising = (np.diff(connection.pre.values) > 0) | (np.diff(connection.post.values) > 0)
+        return self._sorted(connection) and bool(rising.all())
+
+    def row_starts(self, connection: Connection) -> Array:
+        """Where each presynaptic cell's run of sorted synapses starts."""
+        starts = np.searchsorted(connection.pre.values, np.arange(connection.rows + 1, dtype=np.int32))
+        return self._table(f"{connection.name}__rows", starts)
+
     def with_loop(self, operation: Operation) -> Operation:
         domain = operation.domain
         if isinstance(domain, Events):
-            opening = _fired(domain, "k", range(domain.start, domain.stop))
+            opening = fired(domain, "k", range(domain.start, domain.stop))
             return replace(operation, loop=Loop(inner=opening, arrays=(domain.space,)))
         if isinstance(domain, Pathway):
             return replace(operation, loop=self._pathway(operation, domain))
@@ -69,23 +79,16 @@ class Layouts:
         return self._tables.setdefault(name, Array(name, np.ascontiguousarray(values)))
 
     def _all_synapses(self, operation: Operation, connection: Connection) -> Loop:
-        matrix = self._matrix(connection)
+        matrix = self.matrix(connection)
         if matrix and (operation.uses(PRE) or operation.uses(POST)):
             inner = (f"for post in {_range(matrix.columns)}:", matrix.synapse)
             return Loop(inner, (f"for pre in {_range(matrix.rows)}:",), PRE)
         pre = connection.pre.values
         if operation.uses(PRE) and self._sorted(connection):
-            starts = self._table(
-                f"{connection.name}_rows", np.concatenate([[0], np.cumsum(np.bincount(pre))])
-            )
-            count = self._table(f"{connection.name}__row_count", [len(starts.values) - 1])
-            inner = (
-                f"for k in range({starts.name}[pre], {starts.name}[pre + 1]):",
-                f"post = {connection.post.name}[k]",
-            )
-            return Loop(
-                inner, (f"for pre in range({count.name}[0]):",), PRE, arrays=(starts, count, connection.post)
-            )
+            starts = self.row_starts(connection)
+            inner = _along_row(starts, connection)
+            rows = f"for pre in range({len(starts.values) - 1}):"
+            return Loop(inner, (rows,), PRE, arrays=(starts, connection.post))
         # The number of synapses is data, because it changes with the seed.
         count = self._table(f"{connection.name}__synapse_count", [len(pre)])
         ends, arrays = _ends(operation, connection)
@@ -101,38 +104,38 @@ class Layouts:
             return Loop(inner, before=before, arrays=(*arrays, *tables))
 
         near, far = ("pre", "post") if pathway.side is PRE else ("post", "pre")
-        cells, matrix = range(events.start, events.stop), self._matrix(connection)
+        cells, matrix = range(events.start, events.stop), self.matrix(connection)
         if matrix:
             cells, partners = (
                 (matrix.rows, matrix.columns) if near == "pre" else (matrix.columns, matrix.rows)
             )
             inner = (f"for {far} in {_range(partners)}:", matrix.synapse)
+        elif near == "pre" and self._sorted(connection):
+            starts = self.row_starts(connection)
+            inner = _along_row(starts, connection)
+            arrays += (starts, connection.post)
         else:
             order, first = by_source(pathway)
             starts = self._table(f"{connection.name}__{near}_starts", first)
-            run = f"range({starts.name}[{near}], {starts.name}[{near} + 1])"
-            if near == "pre" and self._sorted(connection):
-                inner = (f"for k in {run}:", f"post = {connection.post.name}[k]")
-                arrays += (starts, connection.post)
-            else:
-                synapses = self._table(f"{connection.name}__by_{near}", order)
-                others = self._table(
-                    f"{connection.name}_{far}_by_{near}", getattr(connection, far).values[order]
-                )
-                inner = (
-                    f"for entry in {run}:",
-                    f"k = {synapses.name}[entry]",
-                    f"{far} = {others.name}[entry]",
-                )
-                arrays += (starts, synapses, others)
-        return Loop(inner, _fired(events, near, cells, queue), pathway.side, before, arrays)
+            synapses = self._table(f"{connection.name}__by_{near}", order)
+            others = self._table(
+                f"{connection.name}__{far}_by_{near}", getattr(connection, far).values[order]
+            )
+            run = f"for entry in range({starts.name}[{near}], {starts.name}[{near} + 1]):"
+            inner = (run, f"k = {synapses.name}[entry]", f"{far} = {others.name}[entry]")
+            arrays += (starts, synapses, others)
+        return Loop(inner, fired(events, near, cells, queue), pathway.side, before, arrays)
+
+
+def _along_row(starts: Array, connection: Connection) -> tuple[str, ...]:
+    return f"for k in range({starts.name}[pre], {starts.name}[pre + 1]):", f"post = {connection.post.name}[k]"
 
 
 def _range(cells: range) -> str:
     return f"range({cells.start}, {cells.stop})" if cells.start else f"range({cells.stop})"
 
 
-def _fired(events: Events, index: str, cells: range, queue: Queue | None = None) -> tuple[str, ...]:
+def fired(events: Events, index: str, cells: range, queue: Queue | None = None) -> tuple[str, ...]:
     """Lines that visit those of `cells` whose events arrive now."""
     size = len(events.space.values) - 1
     listing, span = (
@@ -141,7 +144,7 @@ def _fired(events: Events, index: str, cells: range, queue: Queue | None = None)
     lines = (f"for event in range({span}):", f"{index} = {listing}[event]")
     return (
         lines
-        if len(cells) == size
+        if cells == range(size)
         else (*lines, f"if ({index} >= {cells.start}) & ({index} < {cells.stop}):")
     )
 

@@ -28,8 +28,9 @@ from ..expressions import (
 from ..operations import Each, Level, Operation, Program, Stores
 from .idle import may_change
 
-# How far a scale may drift. Lazy weights lose this factor in precision, which float32 can ill afford.
-DRIFT = {"float": 2.0**10, "single": 2.0**4}
+# How far a scale may drift. It is kept closer for synapses, as lazy weights lose this factor in precision.
+DRIFT = {"float": 2.0**100, "single": 2.0**30}
+SYNAPTIC_DRIFT = {"float": 2.0**10, "single": 2.0**4}
 FEWEST_NEURONS = 32  # below this, keeping a scale costs as much as decaying every neuron
 
 
@@ -41,7 +42,7 @@ class Decay:
     inverse: Node
 
 
-def lazy_decay(program: Program) -> Program:
+def make_decay_lazy(program: Program) -> Program:
     for name in [operation.name for operation in program.operations]:
         update = next(operation for operation in program.operations if operation.name == name)
         if decays := _find(update, program):
@@ -72,7 +73,9 @@ def _find(update: Operation, program: Program) -> list[Decay]:
         ):
             continue
         if any(
-            array.name + "__scale" == other.name for operation in program.closing for other in operation.writes
+            array.name + "__scale" == other.name
+            for operation in program.closing
+            for other in operation.writes
         ):
             continue  # already lazy through another operation
         if domain.connection or not _always_read(array, program):
@@ -108,6 +111,8 @@ def _make_lazy(program: Program, update: Operation, decays: list[Decay]) -> Prog
     def stored(place: Node, value: Node, advancing: bool) -> Node:
         """What to store so that the variable takes this value."""
         decay, parts = lazy[place.detail], split_linear(value, place)
+        if advancing and parts and equals(parts[1], 0):
+            return place
         if advancing and parts:
             return place + read(parts[1]) * (ONE / (decay.scale * decay.factor))
         if parts and equals(parts[0], 1):
@@ -141,7 +146,7 @@ def _make_lazy(program: Program, update: Operation, decays: list[Decay]) -> Prog
         description="Fold the running decay back into the stored values.",
     )
     drifted = any_of(
-        apply(">", apply("abs", value), DRIFT[decay.place.kind])
+        apply(">", apply("abs", value), (SYNAPTIC_DRIFT if update.connection else DRIFT)[decay.place.kind])
         for decay in decays
         for value in (decay.scale, decay.inverse)
     )

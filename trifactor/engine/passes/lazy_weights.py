@@ -37,7 +37,7 @@ class Rule:
     bounds: tuple[Node, ...] = ()
 
 
-def lazy_weights(program: Program) -> Program:
+def make_weights_lazy(program: Program) -> Program:
     taken: set[Node] = set()
     for name in [operation.name for operation in program.operations]:
         update = next((operation for operation in program.operations if operation.name == name), None)

@@ -1,0 +1,113 @@
+"""The product's SpikingCircuit on the compiled engine and in Brian2's C++ standalone mode, side by side.
+
+python -m benchmarks.circuit
+
+The engine runs the task in closed loop. Standalone cannot call a task, so it replays the inputs that the
+engine's circuit saw in the same stretch of trials, from the same start.
+"""
+
+import statistics
+import sys
+import tempfile
+
+import numpy as np
+
+from trifactor.core.contracts import spaces_of
+from trifactor.models import SpikingCircuit
+from trifactor.tasks import TargetSearch
+
+from .peers.race import Contender, race, serve, timed
+
+PERIODS, ROUNDS = 200, 5
+INPUTS = {
+    "inputs": ("share", "responding", "between_trials"),
+    "dopamine": ("reward",),
+    "outcomes": ("arrived",),
+}
+
+
+def new_task():
+    task = TargetSearch()
+    return task, spaces_of(task)
+
+
+def closed_loop(model, watch=None):
+    """A function that runs the circuit on the task for about a given number of periods, and returns how many."""
+    task, spaces = new_task()
+    live = model.start(spaces, np.random.default_rng(1))
+    if watch:
+        watch(live)
+    observation, _ = task.reset(seed=1)
+    model.begin(live, observation, None)
+
+    def advance(periods: int) -> int:
+        first = live.periods
+        while live.periods < first + periods:
+            action, _ = model.act(live)
+            observation, reward, terminated, truncated, _ = task.step(action)
+            model.learn(live, action, reward, observation, terminated)
+            if terminated or truncated:
+                model.begin(live, task.reset()[0], None)
+        return live.periods - first
+
+    return advance
+
+
+def serve_engine() -> None:
+    model = SpikingCircuit()
+    advance, done = closed_loop(model), []
+    advance(1)
+    serve(lambda: {"cost": timed(lambda: done.append(advance(PERIODS))) / (done[-1] * model.period)})
+
+
+def serve_standalone() -> None:
+    import brian2
+
+    from .peers import standalone
+
+    model, seen = SpikingCircuit(), {(group, name): [] for group, names in INPUTS.items() for name in names}
+
+    def note_inputs(live) -> None:
+        step = live.stepper.step
+
+        def noting_step() -> None:
+            for (group, name), rows in seen.items():
+                rows.append(live[f"{group}.{name}"].astype(float))
+            step()
+
+        live.stepper.step = noting_step
+
+    closed_loop(model, note_inputs)(PERIODS)
+    standalone.begin()
+    network, period = model.build(new_task()[1], np.random.default_rng(1)), model.period * brian2.second
+    for (group, name), rows in seen.items():
+        cells, variable = network[group], network[group].variables[name]
+        cells.namespace[f"{name}_replay"] = brian2.TimedArray(np.array(rows), dt=period)
+        value = f"{name}_replay(t, {0 if variable.scalar else 'i'})" + " > 0" * variable.is_boolean
+        cells.run_regularly(
+            f"{name} = {value}", dt=period, when="before_start", order=-10, name=f"replay_{name}"
+        )
+    run = standalone.build(network, PERIODS * model.period, "standalone-circuit")
+    serve(lambda: {"cost": run()})
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        starts = []
+        for _ in range(4):
+            contender = Contender("benchmarks.circuit", "engine", TRIFACTOR_CACHE=cache)
+            starts.append(contender.start_up)
+            contender.close()
+        print(f"Start-up with imports, CPU s: cold {starts[0]:.1f}, warm {statistics.median(starts[1:]):.1f}")
+        names = ("engine", "standalone")
+        results = race(
+            {name: Contender("benchmarks.circuit", name, TRIFACTOR_CACHE=cache) for name in names}, ROUNDS
+        )
+    engine, standalone = (results[name]["cost"] * 1e3 for name in names)
+    print(
+        f"CPU ms per simulated s: engine {engine:.2f}, standalone {standalone:.2f}, ratio {standalone / engine:.1f}"
+    )
+
+
+if __name__ == "__main__":
+    {"engine": serve_engine, "standalone": serve_standalone, "": main}["".join(sys.argv[1:])]()

@@ -1,0 +1,201 @@
+"""Defers what postsynaptic spikes do to a large matrix of synapses until each row is next needed.
+
+Walking down a column misses the processor's cache at every synapse. Instead each spike is noted in a log, with
+the shared and postsynaptic values that its code reads. A row replays the log just before anything else uses
+its synapses or changes its presynaptic cell, so every synapse sees the same arithmetic in the same order.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ..expressions import (
+    ELEMENT,
+    POST,
+    PRE,
+    STEP,
+    TRUE,
+    Array,
+    Node,
+    apply,
+    arrays_in,
+    constant,
+    leaf,
+    walk,
+    with_arguments,
+)
+from ..operations import Each, Events, Level, Loop, Operation, Pathway, Program
+from .layouts import Layouts, fired
+
+# Below these numbers of synapses, columns stay in the cache well enough.
+FEWEST_FULL, FEWEST_SPARSE = 2**15, 2**17
+SPIKES_PER_CELL = 10  # the log's length; when it is full, all rows replay it
+ENTRY = leaf("index", "entry", "int")
+DTYPES = {"float": np.float64, "single": np.float32, "int": np.int64, "bool": np.bool_}
+
+
+def defer_columns(program: Program, layouts: Layouts) -> Program:
+    for operation in list(program.operations):
+        pathway = operation.domain
+        if (
+            not isinstance(pathway, Pathway)
+            or pathway.side is not POST
+            or pathway.delays.any()
+            or operation.draws
+        ):
+            continue
+        connection = pathway.connection
+        large = len(connection.pre.values) >= (FEWEST_FULL if layouts.matrix(connection) else FEWEST_SPARSE)
+        own = all(place.arguments[0] is ELEMENT for place in operation.stores)
+        if large and own and layouts.has_ordered_rows(connection):
+            program = Deferral(operation, pathway, program, layouts).applied()
+    return program
+
+
+class Deferral:
+    def __init__(self, operation: Operation, pathway: Pathway, program: Program, layouts: Layouts) -> None:
+        self.operation, self.pathway, self.program = operation, pathway, program
+        self.matrix, self.starts = layouts.matrix(pathway.connection), layouts.row_starts(pathway.connection)
+        events = pathway.events
+        self.limit = SPIKES_PER_CELL * (events.stop - events.start)
+        self.capacity = self.limit + events.stop - events.start + 1
+        # Entries are numbered for ever, and stored from `base`, so that emptying the log is one assignment.
+        self.length, self.base = self._array("log_length", 1)[0], self._array("log_base", 1)[0]
+        self.cursors = self._array("log_cursors", len(self.starts.values))  # each row's first entry to replay
+        self.cells = self._array("log_cells", self.capacity, np.int32)
+        self.latest = self._array("log_latest", events.stop)  # one past each cell's last entry
+        self.earlier = self._array("log_earlier", self.capacity)  # the same, as it was before each entry
+        self.pending = self._array("pending", 2 * self.capacity, np.int32)
+        self.logged: dict[Node, Array] = {}
+        self.stores = self._stores_from_log()
+        self.loads = [
+            node
+            for node in walk(*self.stores.values())
+            if node.operator == "load" and node.arguments[0] is not ENTRY
+        ]
+
+    def _array(self, role: str, size: int, dtype: type = np.int64) -> Array:
+        return Array(f"{self.operation.name}__{role}", np.zeros(size, dtype=dtype))
+
+    def _stores_from_log(self) -> dict[Node, Node]:
+        level = self.operation.levels()
+        # What only sweeps over these synapses change need not be logged, as the log is empty by then.
+        restless = {
+            array
+            for other in self.program.operations
+            if not (_is_rare(other) and other.writes & self.operation.writes)
+            for array in other.writes
+        }
+
+        @cache
+        def from_log(node: Node) -> Node:
+            parts = set(walk(node))
+            if level(node) <= Level.SHARED and STEP not in parts and restless.isdisjoint(arrays_in(node)):
+                return node
+            if PRE in parts or ELEMENT in parts:
+                return with_arguments(node, map(from_log, node.arguments))
+            self.logged[node] = self._array(f"log_{len(self.logged)}", self.capacity, DTYPES[node.kind])
+            return self.logged[node][ENTRY]
+
+        return {place: from_log(value) for place, value in self.operation.stores.items()}
+
+    def _disturbed(self, other: Operation) -> list[Node]:
+        """The places that a replay reads and another operation writes."""
+        return [node for node in self.loads if node.detail in other.writes]
+
+    def _shares_synapses(self, other: Operation) -> bool:
+        return bool(self.operation.writes & (other.reads | other.writes))
+
+    def _rows_used(self, other: Operation) -> Events | None:
+        """The presynaptic events whose rows are all that a conflicting operation touches, if there are such."""
+        domain, disturbed = other.domain, self._disturbed(other)
+        read_at = {node.arguments[0] for node in disturbed}
+        written_at = {place.arguments[0] for place in other.stores if place.detail in arrays_in(*disturbed)}
+        if isinstance(domain, Pathway) and domain.connection is self.pathway.connection:
+            own = domain.side is PRE and not domain.delays.any() and read_at | written_at <= {PRE, ELEMENT}
+            return domain.events if own else None
+        if isinstance(domain, Events) and not self._shares_synapses(other):
+            return domain if read_at == {PRE} and written_at == {ELEMENT} else None
+        return None
+
+    def _replay(self, events: Events | None, due: Node) -> list[Operation]:
+        """Bring the rows of these events up to date, or all rows."""
+        cursors, length, base = (
+            self.cursors.name,
+            f"{self.length.detail.name}[0]",
+            f"{self.base.detail.name}[0]",
+        )
+        arrays = (self.cursors, self.length.detail, self.base.detail, *([events.space] if events else []))
+        if self.matrix:
+            rows = self.matrix.rows
+            entries = f"for entry in range(first - {base}, {length} - {base}):"
+            inner: tuple[str, ...] = (entries, f"post = {self.cells.name}[entry]", self.matrix.synapse)
+            arrays += (self.cells,)
+        else:
+            rows, pending, post = (
+                range(len(self.starts.values) - 1),
+                self.pending.name,
+                self.pathway.connection.post,
+            )
+            tables = (self.pending, self.starts, post, self.latest, self.earlier)
+            found = f"find_pending({', '.join(table.name for table in tables)}, pre, first, {base})"
+            inner = (
+                f"for item in range({found} - 2, -1, -2):",
+                f"k, entry = {pending}[item], {pending}[item + 1]",
+            )
+            arrays += tables
+        outer = fired(events, "pre", rows) if events else (f"for pre in range({rows.start}, {rows.stop}):",)
+        outer += (f"first, {cursors}[pre] = {cursors}[pre], {length}", f"if first < {length}:")
+        name = self.operation.name + ("_replay" if events else "_replay_all")
+        due &= apply(">", self.length, self.base)
+        loop = Loop(inner, outer, PRE, arrays=arrays)
+        replay = Operation(
+            name, events, self.stores, due=due, loop=loop, description=self.operation.description
+        )
+        emptying = Operation(f"{self.operation.name}_empty_log", None, {}, {self.base: self.length}, due=due)
+        return [replay] if events else [replay, emptying]
+
+    def _note(self) -> Operation:
+        events, entry = self.pathway.events, self.length - self.base
+        stores = {log[entry]: value for value, log in self.logged.items()}
+        if self.matrix:
+            stores[self.cells[entry]] = POST
+        else:
+            stores |= {self.earlier[entry]: self.latest[POST], self.latest[POST]: self.length + 1}
+        columns = self.matrix.columns if self.matrix else range(events.start, events.stop)
+        return replace(
+            self.operation,
+            name=f"{self.operation.name}_note",
+            domain=events,
+            row_needed=TRUE,
+            stores={**stores, self.length: self.length + 1},
+            loop=Loop(fired(events, "post", columns), arrays=(events.space,)),
+        )
+
+    def applied(self) -> Program:
+        """The program with the pathway deferred, or as it was if something else needs all rows in every step."""
+        conflicting = [
+            other
+            for other in self.program.operations
+            if other is not self.operation and (self._shares_synapses(other) or self._disturbed(other))
+        ]
+        if not all(_is_rare(other) or self._rows_used(other) for other in conflicting):
+            return self.program
+        full = apply(">", self.length - self.base, constant("log_limit", self.limit, self.operation.name))
+
+        def convert(other: Operation) -> list[Operation]:
+            if other is self.operation:
+                return [*self._replay(None, full), self._note()]
+            return (
+                [*self._replay(self._rows_used(other), other.due), other] if other in conflicting else [other]
+            )
+
+        program = self.program.map(convert)
+        return replace(program, closing=self._replay(None, TRUE) + program.closing)
+
+
+def _is_rare(operation: Operation) -> bool:
+    return isinstance(operation.domain, Each) and operation.due is not TRUE
