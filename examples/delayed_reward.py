@@ -79,7 +79,7 @@ class Conditioning(NetworkModel):
     def show(self, live, moment):
         live["cue.rates"] = 0 if moment.observation is None else 20
         live["output.count"] = 0
-        live["output.bias"] = live.generator.normal(0, 0.05, live.spaces.actions).repeat(CELLS)  # explores
+        live["output.bias"] = live.generator.normal(0, 0.15, live.spaces.actions).repeat(CELLS)  # explores
         # With no critic to expect it, dopamine signals the reward less a fixed baseline.
         live["dopamine.reward"] = 0 if moment.outcome is None else moment.reward - 0.5
 

@@ -36,6 +36,10 @@ class Record(Checked):
                 self, name, (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
             )
         super().__post_init__()
+        if not (self.spikes or self.traces) and (self.trials is not None or self.stage is not None):
+            raise InputError(
+                "Record: trials or a stage are chosen, but nothing to record: name spikes or traces."
+            )
 
 
 def check_trace_size(size: float) -> None:

@@ -18,7 +18,7 @@ SIGNALS = {
     "absolute_prediction_error": "the sum of |outcome - predicted mean|",
     "squared_prediction_error": "the sum of (outcome - predicted mean)²",
     "bayesian_surprise": "KL(belief before the outcome ‖ belief after it)",
-    "confidence_corrected_surprise": "KL(belief ‖ the belief that the outcome alone gives, from a flat prior)",
+    "confidence_corrected_surprise": "KL(belief ‖ the belief from a flat prior and the outcome alone)",
     "bonus": "the exploration bonus of the chosen action, before the step's learning",
     "dopamine": "what reaches a circuit's synapses: the gain × rpe / reward_scale",
     "noradrenaline": "what reaches a circuit's synapses: the gain × change_probability, or the tonic level",

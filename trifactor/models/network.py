@@ -17,6 +17,13 @@ from trifactor.core.table import Table
 if TYPE_CHECKING:  # importing Brian2 takes a second, so it waits until a network is built
     from brian2 import Network
 
+# "matched" is the compiled engine drawing Brian2's own random numbers, so that the two agree spike for spike.
+ENGINES: dict[str, dict[str, Any]] = {
+    "compiled": {},
+    "brian2": {"engine": "brian2"},
+    "matched": {"random": "brian2"},
+}
+
 
 class Moment(NamedTuple):
     """What reaches the network in one period.
@@ -107,7 +114,7 @@ class Live:
         self.equip()
         seed = int(generator.integers(2**63))
         try:
-            self.stepper = Stepper(self.network, model.period * second, seed, engine=engine)
+            self.stepper = Stepper(self.network, model.period * second, seed, **ENGINES[engine])
         except UnsupportedFeature as error:
             raise InputError(str(error)) from error
         self.periods = 0

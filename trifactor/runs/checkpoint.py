@@ -68,11 +68,13 @@ class Checkpoint:
 
     def note(
         self, moment: Moment, action: int, choice: Mapping[str, float], outcome: Mapping[str, float]
-    ) -> bool:
-        """Keep a period's answer. Returns whether it is time to save."""
+    ) -> None:
+        """Keep a period's answer."""
         row: dict[str, Any] = {"shown": _fingerprint(moment), "action": action}
         row |= {f"choice:{name}": value for name, value in choice.items()}
         self.periods.append(row | {f"outcome:{name}": value for name, value in outcome.items()})
+
+    def is_due(self) -> bool:
         return time.monotonic() >= self.due
 
     def save(

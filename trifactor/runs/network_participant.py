@@ -49,7 +49,10 @@ class RecordedNetwork(Live):
         self.recorder.switch(self.trial_recorded or (self.outcome_recorded and moment.outcome is not None))
         result = super().advance(moment, forced)
         self.recorder.collect(self.origin)
-        if self.checkpoint is not None and self.checkpoint.note(moment, *result):
+        if self.checkpoint is None:
+            return result
+        self.checkpoint.note(moment, *result)
+        if self.checkpoint.is_due():
             self.checkpoint.save(
                 self.stepper.snapshot(), self.generator, self.recorder.spikes, self.recorder.traces()
             )

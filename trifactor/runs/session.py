@@ -47,7 +47,9 @@ class Session:
             raise InputError(f"record is {self.record!r}; expected Record(spikes=..., traces=...).")
         if self.record.stage is not None:
             require_known("stage", self.record.stage, self.spaces.stages)
-        if self.record.trials is not None and min(self.record.trials, default=0) >= self.expected_steps:
+        has_lessons = self.record.stage in self.lessons if self.record.stage else bool(self.lessons)
+        most_trials = self.expected_steps if has_lessons or self.trials is None else self.trials
+        if self.record.trials and min(self.record.trials) >= most_trials:
             raise InputError(f"Record: the run ends before trial {min(self.record.trials)}.")
 
     def _check_length(self) -> None:

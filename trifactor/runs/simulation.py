@@ -13,7 +13,7 @@ from trifactor.core.kernel_task import KernelTask
 from trifactor.core.provenance import describe, plain, versions
 from trifactor.core.record import Record
 from trifactor.core.run import Run
-from trifactor.models.network import NetworkModel
+from trifactor.models.network import ENGINES, NetworkModel
 from trifactor.runs.checkpoint import Checkpoint
 from trifactor.runs.compiled_loop import run_compiled
 from trifactor.runs.identity import identity
@@ -43,7 +43,8 @@ def simulate(
 
     trials, steps  the length: trials after any lessons, or periods in all
     record         spikes and traces to keep; the signals of every step are always kept
-    engine         "compiled", or as a check on it "brian2" for a circuit and "python" for other models
+    engine         "compiled". To check it: for a circuit "brian2", and "matched", which is compiled but draws
+                   the same random numbers as "brian2"; for other models "python"
     start_from     an earlier run of a circuit, whose trained state this one takes over
     checkpoint     a file in which a circuit's run is saved as it goes. The same call resumes from it,
                    and it is removed at the end
@@ -59,7 +60,7 @@ def simulate(
 def check_session(session: Session, engine: str) -> None:
     """Refuse options that do not fit the model."""
     name, is_network = type(session.model).__name__, isinstance(session.model, NetworkModel)
-    require_known(f"engine for {name}", engine, ("compiled", "brian2" if is_network else "python"))
+    require_known(f"engine for {name}", engine, ENGINES if is_network else ("compiled", "python"))
     earlier = session.start_from
     if earlier is not None and not (is_network and isinstance(earlier, Run) and earlier.state):
         raise InputError(f"start_from continues a circuit from a run of one; found {name} and {earlier!r}.")

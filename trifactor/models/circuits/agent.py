@@ -55,7 +55,7 @@ class SpikingCircuit(Circuit):
 
     @classmethod
     def for_task(cls, task: gymnasium.Env, **overrides: Any) -> Self:
-        """A circuit scaled to the task's rewards. If they are random, it takes a miss for no sign of change."""
+        """A circuit scaled to the task's rewards, and slower to suspect a change if they are random."""
         check_parameter_names(cls, overrides)
         settings: dict[str, Any] = {"reward_scale": declared(task, "largest_reward") or 1.0}
         if declared(task, "random_rewards", False) and declared(task, "predicts", "reward") == "reward":

@@ -73,8 +73,8 @@ def run(settings: Settings) -> Findings:
     runs = settings.run_cells("Lesions and controls", cells, measure)
     caption = (
         f"Each dot is one seed's {trials:,} search trials and each bar their mean. "
-        "Controls are spiking circuits. A constant noradrenaline level is a steady pull to the prior, and once "
-        "the learning rate is tuned with it, it does about as well as surprise on this task. "
+        "Controls are spiking circuits. A constant noradrenaline level is a steady pull to the prior; "
+        "once the learning rate is tuned with it, it does about as well as surprise on this task. "
         "The dashed line is a searcher that never repeats an error; the dotted line is the 62.5% of one "
         "that draws among all nine actions, which the network of Sakamoto et al. reaches."
     )

@@ -65,7 +65,7 @@ def _maze(settings: Settings) -> Findings:
     figure, axes = new_figure(1, 1, (8, 4.6))
     plot_episodes(axes, table)
     caption = (
-        f"Medians and quartiles over {len(seeds)} seeds ({len(others)} for the agents after the first three). "
+        f"Medians and quartiles over {len(seeds)} seeds ({len(others)} after the first three agents). "
         f"An episode that reaches {MAZE.max_actions:,} actions is stopped and counted at that; no agent is "
         "dropped. The circuit is not fitted to the humans, who explore faster and relearn more slowly."
     )
