@@ -34,21 +34,18 @@ def memory(**values: float) -> Any:
     return np.rec.array([tuple(values.values())], dtype=fields)[0]
 
 
-def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any], allocates: bool = True) -> Any:
+def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any]) -> Any:
     """Compile `function`, a closure over `kernels`, and keep the machine code on disk.
 
     Numba notices edits only to the file of the function that it caches, not to what that calls. So the
     cache is named by a digest of all the package's sources, and is used only for the package's own
     kernels, and only while the files still are what this process imported.
-
-    A function that allocates no array should say so: it is then spared reference counting, as kernels are.
     """
     names = [f"{each.__module__}.{each.__qualname__}" for each in (function, *kernels)]
     key = hashlib.sha256(" ".join([SOURCE_DIGEST, *names]).encode()).hexdigest()[:20]
     # A name of its own also keeps workers that compile different models out of each other's cache index.
     function.__qualname__ = f"{function.__name__}_{key}"
-    options: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": allocates}
-    compiled = numba.njit(error_model="numpy", nogil=True, **options)(function)
+    compiled = numba.njit(error_model="numpy", nogil=True)(function)
     package = Path(__file__).parents[1]
     ours = all(Path(inspect.getfile(each)).is_relative_to(package) for each in (function, *kernels))
     if ours and source_digest() == SOURCE_DIGEST:
@@ -58,13 +55,17 @@ def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any], a
 
 
 @cache
-def compiled_kernel(function: Callable[..., Any]) -> Any:
-    """One kernel compiled by itself, to be called from Python with its arguments in a tuple."""
+def compiled_kernel(function: Callable[..., Any], *callees: Callable[..., Any]) -> Any:
+    """One kernel compiled by itself, to be called from Python with its arguments in a tuple.
+
+    If it is a closure over other kernels, list those as `callees`. A loop runs faster as such a kernel
+    than through `compile_cached`, which counts references to arrays in every pass.
+    """
 
     def call(arguments: tuple[Any, ...]) -> Any:
         return function(*arguments)
 
-    return compile_cached(call, function)
+    return compile_cached(call, function, *callees)
 
 
 @kernel

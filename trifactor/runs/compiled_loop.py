@@ -10,7 +10,7 @@ import numpy as np
 from trifactor.core.contracts import PERIOD
 from trifactor.core.kernel_model import FREE, NO_STAGE, ModelKernels
 from trifactor.core.kernel_task import KernelTask, TaskKernels
-from trifactor.core.kernels import compile_cached, memory
+from trifactor.core.kernels import compiled_kernel, kernel, memory
 from trifactor.runs.session import MAX_STEPS, History, Session
 
 # Between calls the progress bar moves, Ctrl-C is heard and the model is checked. A step may take
@@ -40,6 +40,7 @@ def _loop(model: ModelKernels, task: TaskKernels) -> Any:
     begin, act, learn = model
     begin_trial, transition = task
 
+    @kernel
     def loop(
         learner: Any,
         world: Any,
@@ -78,7 +79,7 @@ def _loop(model: ModelKernels, task: TaskKernels) -> Any:
                 now.trial += 1
                 now.trials_left -= not is_lesson[now.stage]
 
-    return compile_cached(loop, *model, *task, allocates=False)
+    return compiled_kernel(loop, *model, *task)
 
 
 def _allocate(steps: int, details: int, signals: int) -> Columns:
@@ -116,7 +117,7 @@ def run_compiled(session: Session, report: Callable[[float], None]) -> History:
             for old, new in zip(full, out, strict=True):
                 new[..., : now.step] = old
         started = time.perf_counter()
-        loop(*arguments, now, min(now.step + stride, len(out.trial)), out)
+        loop((*arguments, now, min(now.step + stride, len(out.trial)), out))
         quick = time.perf_counter() - started < SECONDS_PER_CALL
         stride = min(4 * stride, MAX_STEPS) if quick else stride // 2 + 1
         model.check(learner.state)

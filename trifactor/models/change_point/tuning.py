@@ -50,7 +50,7 @@ def _error_loop(model: ModelKernels, task: TaskKernels) -> Any:
                 total += (signals[ESTIMATE + channel] - details[truths[channel]]) ** 2
         return total
 
-    return compile_cached(total_error, learn, *task, allocates=False)
+    return compile_cached(total_error, learn, *task)
 
 
 def tune(model: Any, name: str, task: Any) -> Any:
