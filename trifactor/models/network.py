@@ -104,19 +104,21 @@ class Live:
     ) -> None:
         # The engine comes first: it imports Brian2 and undoes Brian2's change to sys.excepthook.
         from trifactor.engine import Stepper, UnsupportedFeature  # isort: skip
-        from brian2 import Network, second
+        from brian2 import BrianLogger, Network, second
 
         self.model, self.spaces, self.generator = model, spaces, generator
-        self.network = model.build(spaces, generator)
-        if not isinstance(self.network, Network):
-            raise InputError(f"{type(model).__name__}.build returned {self.network!r}; expected a Network.")
-        self.objects = {each.name: each for each in self.network.sorted_objects}
-        self.equip()
-        seed = int(generator.integers(2**63))
         try:
+            self.network = model.build(spaces, generator)
+            if not isinstance(self.network, Network):
+                raise InputError(f"{type(model).__name__}.build returned {self.network!r}, not a Network.")
+            self.objects = {each.name: each for each in self.network.sorted_objects}
+            self.equip()
+            seed = int(generator.integers(2**63))
             self.stepper = Stepper(self.network, model.period * second, seed, **ENGINES[engine])
-        except UnsupportedFeature as error:
-            raise InputError(str(error)) from error
+        except (InputError, UnsupportedFeature) as error:
+            # Brian2 would bury the message under a warning for each object that has not been run.
+            BrianLogger.suppress_name("unused_brian_object")
+            raise InputError(str(error)) from None
         self.periods = 0
         self.shown = deque([Moment(None)], maxlen=2)  # the period before, and this one
         self.waiting, self.terminated = Moment(None), False

@@ -57,7 +57,7 @@ class Checkpoint:
         row = {name: column[period] for name, column in self.periods.columns.items()}
         if row["shown"] != _fingerprint(moment):
             raise InputError(
-                f"Cannot resume from {self.path}: in period {period} the task did something else than before. "
+                f"Cannot resume from {self.path}: in period {period} the task went another way this time. "
                 "A task must draw all its random numbers from its own np_random."
             )
         choice, outcome = (
