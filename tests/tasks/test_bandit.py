@@ -43,3 +43,12 @@ def test_all_choosers_meet_the_same_random_reversals():
 def test_a_probability_above_one_is_refused():
     with pytest.raises(InputError, match="expected probabilities"):
         Bandit(means=(1, 10))
+
+
+def test_the_bandit_declares_its_rewards():
+    tasks = Bandit(), Bandit(means=(1, 0)), Bandit.double_or_nothing()
+    assert [(task.largest_reward, task.random_rewards) for task in tasks] == [
+        (1, True),
+        (1, False),
+        (20, True),
+    ]

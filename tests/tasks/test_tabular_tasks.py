@@ -97,3 +97,8 @@ def test_jumps_keep_their_rules():
     assert jumps.episode.min() >= 4
     assert ((jumps.following != jumps.state) & (jumps.following != 0)).all()
     assert set(np.diff(jumps.index) - 1) == set(range(3, 9))
+
+
+def test_a_table_declares_its_rewards():
+    tasks = TabularTask(**CORRIDOR), TabularTask(transitions=[[[0.5, 0.5]]] * 2, rewards=[0, 2])
+    assert [(task.largest_reward, task.random_rewards) for task in tasks] == [(5, False), (2, True)]

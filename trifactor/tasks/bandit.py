@@ -101,6 +101,17 @@ class Bandit(KernelTask):
     def columns(self) -> Mapping[str, type]:
         return {"choice": int, "target": int, "correct": bool, "regret": float, "switch": bool}
 
+    @property
+    def largest_reward(self) -> float:
+        """Noise aside."""
+        return float(self.start().size.max())
+
+    @property
+    def random_rewards(self) -> bool:
+        """Whether one arm can pay differently between reversals."""
+        arms = self.start()
+        return self.noise > 0 or bool(((arms.chance % 1 != 0) & (arms.size != 0)).any())
+
     def start(self) -> State:
         means, ones = np.array(self.means), np.ones(len(self.means))
         chance, size = {

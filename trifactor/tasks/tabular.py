@@ -159,6 +159,20 @@ class TabularTask(KernelTask):
             )
         return certain(table) if table.ndim == 2 else table
 
+    def _possible_rewards(self) -> np.ma.MaskedArray:
+        process = self.start()
+        impossible = (process.probabilities[0] == 0) | process.terminal[:, None, None]
+        return np.ma.array(process.rewards, mask=impossible)
+
+    @property
+    def largest_reward(self) -> float:
+        return float(self._possible_rewards().max())
+
+    @property
+    def random_rewards(self) -> bool:
+        """Whether the same action in the same state can pay differently."""
+        return bool((self._possible_rewards().ptp(axis=2) > 0).any())
+
     def start(self) -> Process:
         rewards = self._table("rewards")
         rewards = rewards[:, :, None] if rewards.ndim == 2 else rewards
