@@ -87,7 +87,7 @@ def timed(function, *arguments, **options):
     return time.process_time() - start, result
 
 
-def main(rounds=5):
+def main(rounds=9):
     print("CPU time per step: medians, taken in alternation")
     for model, plain in ((TableTD(), NumPyTable), (NNRL(), NumPyNetwork)):
         simulate(model, TargetSearch(), trials=10)  # compiles, or loads the compiled code

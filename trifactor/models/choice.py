@@ -11,6 +11,14 @@ NEGLIGIBLE = -40.0  # exp(-40) is lost in a float64 sum that holds a 1
 
 
 @kernel
+def largest(values: np.ndarray) -> float:
+    best = values[0]
+    for index in range(1, len(values)):
+        best = max(best, values[index])
+    return best
+
+
+@kernel
 def softmax_choice(
     values: np.ndarray,
     inverse_temperature: float,
@@ -22,9 +30,7 @@ def softmax_choice(
 
     `weights` is scratch space, and is left proportional to the probabilities.
     """
-    best = values[0]
-    for action in range(1, len(values)):
-        best = max(best, values[action])
+    best = largest(values)
     total = 0.0
     for action in range(len(values)):
         exponent = inverse_temperature * (values[action] - best)

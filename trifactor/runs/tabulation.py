@@ -1,6 +1,7 @@
 """Turns a loop's columns into the tables of a run."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def tabulate(session: Session, history: History) -> tuple[pd.DataFrame, pd.DataF
     stage = transitions["stage"]
     recorded = transitions.pop("recorded", None)
     trial_columns = declared(session.task, "trial_columns")
-    stage_type = pd.CategoricalDtype(list(session.spaces.stages))
+    stage_type = _stage_type(session.spaces.stages)
 
     columns: dict[str, Any] = {"time": transitions.pop("time")}
     for name, values in transitions.items():
@@ -38,11 +39,12 @@ def tabulate(session: Session, history: History) -> tuple[pd.DataFrame, pd.DataF
     last = np.flatnonzero(transitions["terminated"] | transitions["truncated"])
     first = np.append(0, last + 1)[:-1]
     is_lesson = np.array([name in session.lessons for name in session.spaces.stages])
+    trial_stage = stage.take(last)
     rewards = transitions["reward"][: last[-1] + 1] if len(last) else np.empty(0)
     per_trial = {
         "trial": np.arange(len(last)),
-        "stage": pd.Categorical.from_codes(stage[last], dtype=stage_type, validate=False),
-        "lesson": is_lesson[stage[last]],
+        "stage": pd.Categorical.from_codes(trial_stage, dtype=stage_type, validate=False),
+        "lesson": is_lesson.take(trial_stage),
         "first_step": first,
         "steps": last - first + 1,
         "reward": np.add.reduceat(rewards, first),
@@ -57,6 +59,11 @@ def tabulate(session: Session, history: History) -> tuple[pd.DataFrame, pd.DataF
     if annotate := declared(session.task, "annotate"):
         annotate(steps, trials)
     return trials, steps
+
+
+@cache  # building one takes as long as a thousand steps
+def _stage_type(stages: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(list(stages))
 
 
 def _details(session: Session, history: History, names: Iterable[str], rows: Any) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from trifactor.core.contracts import Spaces
 from trifactor.core.kernel_model import KernelModel, ModelKernels
 from trifactor.core.kernels import kernel, memory
 from trifactor.core.parameters import parameter
-from trifactor.models.choice import softmax_choice
+from trifactor.models.choice import largest, softmax_choice
 
 NONE = -1  # in place of an observation
 
@@ -27,14 +27,6 @@ class State(NamedTuple):
     uses_action_values: bool
     choice_observation: int
     memory: Any
-
-
-@kernel
-def _state_value(values: np.ndarray, row: int) -> float:
-    best = values[row, 0]
-    for action in range(1, values.shape[1]):
-        best = max(best, values[row, action])
-    return best
 
 
 @kernel
@@ -62,11 +54,11 @@ def learn(
     signals: np.ndarray,
 ) -> None:
     values, row, next_row = state.values, int(observation), int(next_observation)
-    value, action_value = _state_value(values, row), values[row, action]
+    value, action_value = largest(values[row]), values[row, action]
     if state.uses_action_values:
         expected, following = action_value, values[next_row, action]
     else:
-        expected, following = value, _state_value(values, next_row)
+        expected, following = value, largest(values[next_row])
     rpe = reward + (0.0 if terminated else state.discount * following) - expected
     values[row, action] = max(0.0, action_value + state.learning_rate * rpe)
 
@@ -101,7 +93,9 @@ class TableTD(KernelModel):
     learning_rate: float = parameter(0.5, at_least=0, at_most=1, fit=(0.0, 1.0))
     discount: float = parameter(0.7, at_least=0, at_most=1, fit=(0.0, 1.0))
     inverse_temperature: float = parameter(100.0, at_least=0, at_most=1e6, fit=(0.1, 200.0), fit_log=True)
-    softened_inverse_temperature: float = parameter(0.01, at_least=0, at_most=1e6, fit=(0.01, 200.0), fit_log=True)
+    softened_inverse_temperature: float = parameter(
+        0.01, at_least=0, at_most=1e6, fit=(0.01, 200.0), fit_log=True
+    )
     initial_value: float = parameter(0.5, at_least=0, at_most=1e6)
 
     kernels = ModelKernels(begin, act, learn)
