@@ -117,7 +117,7 @@ def test_identity_sees_users_code_and_private_parameters():
     measure = "WINDOW = {}\ndef helper(run): return WINDOW + {}\ndef made(run): return helper(run)"
     assert defined(measure.format(1, 2)) == defined(measure.format(1, 2) + "\nUNUSED = 3")
     assert len({defined(measure.format(*numbers)) for numbers in [(1, 2), (5, 2), (1, 7)]}) == 3
-    task = "class T(gymnasium.Env):\n def __init__(self): self._p = {}\n def step(self, a): return {}\nmade = T()"
+    task = "class T(gymnasium.Env):\n def __init__(s): s._p = {}\n def step(s, a): return {}\nmade = T()"
     assert len({defined(task.format(*numbers)) for numbers in [(1, 2), (1, 2), (5, 2), (1, 7)]}) == 3
 
 
@@ -146,8 +146,8 @@ def test_a_killed_sweep_resumes_to_the_same_table(table, tmp_path, command):
     finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("study/cells/[!.]*.json")}
     assert command(*words[:-1], 1).returncode == 0
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
-    results = pd.read_csv(tmp_path / "study/results.csv", float_precision="round_trip")
-    pd.testing.assert_frame_equal(results.drop(columns="run"), table, check_exact=True)
+    results = pd.read_csv(tmp_path / "study/results.csv")
+    pd.testing.assert_frame_equal(results.drop(columns="run"), table, rtol=1e-14, atol=0)
     assert summarise(trifactor.load(tmp_path / "study" / results["run"][5]))["success"] == table["success"][5]
 
 

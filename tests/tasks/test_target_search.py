@@ -11,7 +11,7 @@ NO_LESSONS = {"fixation_trials": 0, "fixed_target_trials": 0}
 
 
 def play(task, choose, seed=None):
-    """One trial with good fixation. Returns its stage, the lit positions of each screen, and the last step."""
+    """One trial with good fixation. Returns its stage, what each screen lit, and the last step."""
     observation, info = task.reset(seed=seed)
     stage, screens, terminated, info = info["stage"], [], False, {}
     while not terminated:

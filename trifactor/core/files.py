@@ -1,11 +1,12 @@
 """Writes results so that a failure leaves no half-written file and nothing is overwritten."""
 
+import io
 import os
-import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from trifactor.core.errors import InputError
 
@@ -46,8 +47,41 @@ def writing(path: str | os.PathLike, overwrite: bool = False) -> Iterator[Path]:
         yield temporary
         check_new_file(path, overwrite)
         temporary.replace(path)
-    except (OSError, RuntimeError) as error:  # HDF5 reports a full disk as either
-        cause = "the disk is full" if shutil.disk_usage(path.parent).free < 1_000_000 else str(error)
-        raise OSError(f"Could not write {path}: {cause}. Earlier results are untouched.") from error
+    except OSError as error:
+        raise OSError(
+            f"Could not write {path}: {error.strerror or error}. Earlier results are untouched."
+        ) from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+class PatientFile(io.FileIO):
+    """A new file that raises a failed write only on leaving its `with` block.
+
+    HDF5 cannot close a file after a write has failed, as on a full disk, and crashes the process at exit.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+        self.failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        remaining = whole = memoryview(data).cast("B")
+        try:
+            while len(remaining) and self.failure is None:
+                remaining = remaining[super().write(remaining) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return size or 0
+
+    def __exit__(self, *details: Any) -> None:
+        self.close()
+        if self.failure is not None:
+            raise self.failure

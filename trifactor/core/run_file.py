@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from trifactor.core.errors import InputError
-from trifactor.core.files import writing
+from trifactor.core.files import PatientFile, writing
 from trifactor.core.run import Run
 from trifactor.core.spikes import BLOCK, SPIKE, SpikeStore
 
@@ -18,10 +18,9 @@ FORMAT_VERSION = 1
 
 
 def save(run: Run, path: str | os.PathLike, *, overwrite: bool = False) -> None:
-    # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver can crash on it.
     with (
         writing(path, overwrite) as temporary,
-        temporary.open("w+b") as stream,
+        PatientFile(temporary) as stream,
         h5netcdf.File(stream, "w") as file,
     ):
         file.attrs["format"] = "trifactor run"
