@@ -22,3 +22,8 @@ def new_figure(rows: int, columns: int, size: tuple[float, float], **options: An
 def tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_prop_cycle(color=COLOURS)
+
+
+def plain_text(label: object) -> str:
+    """A user's name for something, which Matplotlib must not take for mathematics between dollar signs."""
+    return str(label).replace("$", r"\$")

@@ -1,0 +1,71 @@
+"""Regressors that a cell cannot know of, to show how well it fits by chance."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trifactor.analysis.comparison.regression import basis_of, centred, with_trend
+
+PIECES = 4
+SHUFFLE, SESSIONS, PSEUDO = "segment shuffle", "session permutation", "pseudo-sessions"
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """The session is rotated, cut in a few pieces, and rejoined in a random order.
+
+    Neighbours stay together as under a circular shift, but there are more orders than trials, so that
+    p-values can be small, and a regular schedule of blocks is seldom laid back on itself.
+    """
+
+    trials: int
+    draws: int
+    seed: np.random.SeedSequence
+
+    @cached_property
+    def orders(self) -> np.ndarray:
+        """Draws × trials."""
+        trials, draws, generator = self.trials, self.draws, np.random.default_rng(self.seed)
+        edges = np.sort(generator.integers(trials, size=(draws, PIECES + 1)), axis=1)
+        edges[:, 0], edges[:, -1] = 0, trials
+        order = generator.random((draws, PIECES)).argsort(axis=1)
+        starts, lengths = (np.take_along_axis(each, order, axis=1) for each in (edges, np.diff(edges)))
+        shifts = starts - (lengths.cumsum(axis=1) - lengths) + generator.integers(trials, size=(draws, 1))
+        orders = np.repeat(shifts.ravel(), lengths.ravel()).reshape(draws, trials)
+        orders += np.arange(trials)
+        return np.remainder(orders, trials, out=orders)
+
+
+def own_part(regressors: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """A basis of what the regressors add to their own session's covariates and trend."""
+    return basis_of(centred(regressors), basis_of(with_trend(covariates)))
+
+
+def stand_ins(
+    own: np.ndarray, kept: np.ndarray, others: Iterable[tuple[np.ndarray, np.ndarray]]
+) -> Iterator[np.ndarray]:
+    """Other sessions' (regressors, covariates) as bases like `own`, which has the trials marked in `kept`.
+
+    A longer session is cut, and a shorter one continued by its mirror image. One that is under half as long,
+    has fewer independent columns, or repeats `own` or an earlier one says nothing about chance.
+    """
+    probe = np.sin(np.arange(own.shape[1]) ** 2.0)  # equal bases project it equally
+
+    def mark(basis: np.ndarray) -> float:
+        return round(float(((basis @ probe) ** 2).sum()), 9)
+
+    seen, places = {mark(own)}, np.flatnonzero(kept)
+    for regressors, covariates in others:
+        if places[-1] < 2 * (length := regressors.shape[1]):
+            rows = np.minimum(places, 2 * length - 1 - places)
+            basis = own_part(regressors[:, rows], covariates[:, rows])
+            if len(basis) == len(own) and mark(basis) not in seen:
+                seen.add(mark(basis))
+                yield basis
+
+
+def rank_p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """The observed value counts as one of the draws, and ties count against it."""
+    return (1 + (null >= observed * (1 - 1e-9)).sum(axis=0)) / (1 + len(null))

@@ -1,0 +1,102 @@
+"""Writes a comparison as tables, figures and one HTML page."""
+
+import os
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from trifactor.analysis.comparison import nulls
+from trifactor.analysis.comparison.result import Comparison
+from trifactor.analysis.io.csv_output import write_csv
+from trifactor.analysis.report import Section, write_figure, write_report
+from trifactor.analysis.style import COLOURS, new_figure, plain_text
+from trifactor.core.files import check_new_folder
+
+SHOWN_ROWS, SHOWN_HYPOTHESES = 200, 12
+REFINED = "Segment shuffles refined the p-values of cells that beat them all."
+METHODS = {
+    nulls.SHUFFLE: (
+        "Segment shuffle: each cell's slow drift was estimated, and filtered out of cell and regressors "
+        "alike. Their fit was ranked among fits with the regressors rotated, cut in four and rejoined."
+    ),
+    nulls.SESSIONS: (
+        "Session permutation: each cell's fit to its own session's regressors was ranked among its fits to "
+        f"those of other sessions. {REFINED}"
+    ),
+    nulls.PSEUDO: (
+        "Pseudo-sessions: with each cell's slow drift filtered out, its fit to the real regressors was "
+        f"ranked among its fits to simulated ones. {REFINED}"
+    ),
+}
+VERDICTS = (
+    "q-values follow Benjamini and Hochberg, over all cells and hypotheses together. A hypothesis wins a "
+    "cell if it is significant, and its log-likelihood on held-out stretches of trials leads every rival's "
+    'by at least 2 and by two standard errors. "None" means no evidence for any of them, not proof that '
+    "the cell codes nothing."
+)
+
+
+def write_comparison(comparison: Comparison, folder: str | os.PathLike) -> None:
+    folder, method = check_new_folder(folder), comparison.method
+    for name in ("cells", "verdicts", "slopes", "summary"):
+        write_csv(getattr(comparison, name), folder / f"{name}.csv")
+    counts = (
+        f"The table counts cells at or below {method['alpha']:g}: by ordinary regression, which drift "
+        "misleads and which is here for contrast only; by the null named above; and after correction for "
+        "the number of tests."
+    )
+    caption = (
+        "Above: the share of cells at or below each p-value. Cells that code nothing follow the diagonal. "
+        "Below: the effects, as partial correlations once drift and covariates are taken out."
+    )
+    options = {f"Hypothesis {name}": each for name, each in method["hypotheses"].items()}
+    options |= {"Covariates": method["covariates"] or "none", "Seed": str(method["seed"])}
+    options |= {f"Trials with {name}": str(each) for name, each in method["where"].items()}
+    settings = [(name, each if isinstance(each, str) else " + ".join(each)) for name, each in options.items()]
+    used = [text for name, text in METHODS.items() if name in set(comparison.cells["null"])]
+    trend = "A constant and a smooth trend over the session are covariates in every test."
+    strongest = comparison.cells.sort_values("p_value", kind="stable")
+    verdicts = comparison.verdicts.set_index("unit").loc[strongest["unit"].unique()].reset_index()
+    sections = [
+        Section("Result", [*comparison.overview(), counts], comparison.summary),
+        *([Section("Notes", comparison.notes)] if comparison.notes else []),
+        Section(
+            "Evidence", [caption], figure=write_figure(evidence_figure(comparison), folder / "evidence.png")
+        ),
+        Section("Method", [*used, trend, VERDICTS], pd.DataFrame(settings, columns=["setting", "value"])),
+        _first_rows("Verdicts", verdicts, "verdicts.csv"),
+        _first_rows("Tests", strongest, "cells.csv"),
+    ]
+    write_report(folder / "report.html", "Hypotheses against recorded cells", sections)
+
+
+def _first_rows(heading: str, table: pd.DataFrame, file: str) -> Section:
+    rest = f" These are the first {SHOWN_ROWS} of {len(table):,} rows in {file}." * (len(table) > SHOWN_ROWS)
+    return Section(heading, [f"Smallest p-values first.{rest}"], table.head(SHOWN_ROWS))
+
+
+def evidence_figure(comparison: Comparison) -> Figure:
+    groups = list(comparison.cells.groupby("hypothesis", sort=False))[:SHOWN_HYPOTHESES]
+    figure, axes = new_figure(2, len(groups), (2.2 + 2.8 * len(groups), 5.2), squeeze=False, sharey="row")
+    for (name, cells), top, bottom in zip(groups, *axes, strict=True):
+        cells = cells.dropna(subset="p_value")
+        top.plot([0, 1], [0, 1], color="0.7", linestyle=":", label="chance")
+        for column, label, colour in (
+            ("ordinary_p_value", "ordinary regression", COLOURS[1]),
+            ("p_value", "allowing for drift", COLOURS[0]),
+        ):
+            shares = np.append(np.linspace(0, 1, len(cells) + 1), 1 if len(cells) else 0)
+            top.step([0, *np.sort(cells[column]), 1], shares, where="post", color=colour, label=label)
+        top.set(title=plain_text(name)[:40], xlabel="p-value")
+        significant, effects = cells["q_value"] <= comparison.method["alpha"], cells["effect"]
+        parts = [effects[significant].dropna().to_numpy(), effects[~significant].dropna().to_numpy()]
+        edges = np.histogram_bin_edges(np.append(effects.dropna(), 0), 25)
+        bottom.hist(
+            parts, edges, stacked=True, color=[COLOURS[2], "0.75"], label=["significant", "not significant"]
+        )
+        bottom.set(xlabel="Effect")
+    for row, label in zip(axes, ("Share of cells", "Cells"), strict=True):
+        row[0].set_ylabel(label)
+        row[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return figure

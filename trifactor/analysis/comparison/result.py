@@ -1,0 +1,145 @@
+"""What a comparison found: tests corrected for their number, and a verdict on each cell."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
+
+from trifactor.analysis.comparison.design import CANNOT_TELL, NONE
+from trifactor.analysis.comparison.rivals import verdict
+from trifactor.analysis.io.tables import listing
+
+CELL_COLUMNS = (
+    *("unit", "hypothesis", "effect", "p_value", "q_value", "held_out_log_likelihood"),
+    *("ordinary_p_value", "null", "draws", "trials", "session", "note"),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """docs/cells.md describes every column.
+
+    cells     a row per unit and hypothesis: effect, p_value, q_value, and the null that gave them
+    verdicts  a row per unit: a hypothesis, "none" or "cannot tell", and the reason
+    slopes    a row per unit, hypothesis and regressor: the change in the response per unit of the regressor
+    notes     whatever was left out, or could not be tested
+    method    the options that were used
+    """
+
+    cells: pd.DataFrame
+    verdicts: pd.DataFrame
+    slopes: pd.DataFrame
+    notes: tuple[str, ...]
+    method: dict[str, Any]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """For each hypothesis, how many cells were tested, were flagged by each test, and were won."""
+        values = {"ordinary_regression": "ordinary_p_value", "uncorrected": "p_value", "corrected": "q_value"}
+        flags = pd.DataFrame(
+            {name: self.cells[each] <= self.method["alpha"] for name, each in values.items()}
+        )
+        flags.insert(0, "tested", self.cells["p_value"].notna())
+        table = flags.groupby(self.cells["hypothesis"], sort=False).sum()
+        table["verdicts"] = self.verdicts["verdict"].value_counts().reindex(table.index, fill_value=0)
+        return table.reset_index()
+
+    def overview(self) -> list[str]:
+        """The method and the outcome, in sentences."""
+        used = self.cells[self.cells["null"] != ""].groupby("null", sort=False)["unit"].nunique()
+        nulls = ", ".join(f"{name} ({count:,} cells)" for name, count in used.items())
+        counts = self.verdicts["verdict"].value_counts()
+        order = [*self.method["hypotheses"], CANNOT_TELL, NONE]
+        return [
+            f"Window: {self.method['window']}. Null: {nulls or 'no test was possible'}.",
+            f"Verdicts on {len(self.verdicts):,} cells (false discovery rate {self.method['alpha']:g}): "
+            + ", ".join(f"{name} {counts.get(name, 0):,}" for name in order)
+            + ".",
+        ]
+
+    def save(self, folder: str | os.PathLike) -> None:
+        """Write the four tables as CSV files, the figure and report.html, to a new folder."""
+        from trifactor.analysis.comparison.reporting import write_comparison
+
+        write_comparison(self, folder)
+
+    def __repr__(self) -> str:
+        notes = (f"Note: {note}" for note in self.notes)
+        return "\n".join([*self.overview(), self.summary.to_string(index=False), *notes])
+
+
+def q_values(tests: pd.DataFrame) -> pd.Series:
+    """Benjamini and Hochberg's correction, over all cells and hypotheses together."""
+    p_values = tests["p_value"].dropna()
+    return pd.Series(false_discovery_control(p_values), p_values.index).reindex(tests.index)
+
+
+def held_back(tests: pd.DataFrame, alpha: float) -> pd.Series:
+    """Tests that fail the correction, but might pass it with more draws."""
+    floor = 1 / (1 + np.maximum(tests["draws"], tests["shuffles"]))
+    at_floor = (tests["p_value"] <= floor) & (floor > alpha / max(tests["p_value"].count(), 1))
+    return (q_values(tests) > alpha) & (at_floor | (floor > alpha))
+
+
+def draws_needed(tests: pd.DataFrame, alpha: float) -> int:
+    """Enough for a lone cell to pass the correction."""
+    return int(np.ceil(tests["p_value"].count() / alpha))
+
+
+def conclude(
+    tests: pd.DataFrame,
+    regressors: dict[str, list[str]],
+    units: pd.DataFrame,
+    method: dict[str, Any],
+    notes: list[str],
+) -> Comparison:
+    alpha, names = method["alpha"], np.array(list(regressors), object)
+    order = np.argsort(pd.Index(units["unit"]).get_indexer(tests["unit"]), kind="stable")
+    cells = tests.iloc[order].reset_index(drop=True)
+    tested = cells["p_value"].notna()
+    cells["draws"], cells["q_value"] = cells["draws"].where(tested, 0), q_values(cells)
+    for (reason, hypotheses), affected in _by_reason(cells[~tested]).items():
+        which = "" if len(hypotheses) == len(names) else f" against {listing(hypotheses)}"
+        notes.append(f"Unit {listing(affected)} not tested{which}: {reason}.")
+    if (short := held_back(cells, alpha)).any():
+        reason = (
+            f"{cells['shuffles'][short].max():,} draws are too few to correct for {tested.sum():,} tests; "
+            f"that takes {draws_needed(cells, alpha):,}"
+        )
+        cells.loc[short, "note"] = reason
+        notes.append(f"Unit {listing(cells['unit'][short].unique())} could not reach significance: {reason}.")
+    slopes = cells[["unit", "hypothesis"]].assign(
+        regressor=cells["hypothesis"].map(regressors), slope=cells["slopes"]
+    )
+
+    def per_unit(column: pd.Series) -> np.ndarray:
+        return column.to_numpy().reshape(len(units), len(names))
+
+    obstacles = [next(filter(None, row), "") for row in per_unit(cells["note"])]
+    evidence = (
+        per_unit(each) for each in (cells["q_value"] <= alpha, cells["behind"], cells["behind_error"])
+    )
+    found = [verdict(names, *row) for row in zip(*evidence, obstacles, strict=True)]
+    verdicts = pd.DataFrame(found, columns=["verdict", "reason"])
+    behind = per_unit(cells["behind"].fillna(np.inf))
+    ranked = np.sort(np.column_stack([behind, np.full(len(units), np.inf)]))
+    verdicts.insert(1, "best", np.where(ranked[:, 0] == 0, names[behind.argmin(axis=1)], ""))
+    verdicts.insert(2, "lead", np.where(np.isfinite(ranked[:, 1]), ranked[:, 1], np.nan))
+    described = units.rename(columns={name: f"unit_{name}" for name in verdicts})
+    return Comparison(
+        cells[list(CELL_COLUMNS)],
+        pd.concat([described[["unit"]], verdicts, described.drop(columns="unit")], axis=1),
+        slopes.explode(["regressor", "slope"], ignore_index=True).astype({"slope": float}),
+        tuple(dict.fromkeys(notes)),
+        method,
+    )
+
+
+def _by_reason(untested: pd.DataFrame) -> dict[tuple[str, tuple[str, ...]], list[Any]]:
+    groups: dict[tuple[str, tuple[str, ...]], list[Any]] = {}
+    for (unit, reason), hypotheses in untested.groupby(["unit", "note"], sort=False)["hypothesis"]:
+        groups.setdefault((str(reason), tuple(hypotheses)), []).append(unit)
+    return groups

@@ -1,0 +1,138 @@
+"""Turns models into hypotheses: their signals on an animal's own trials, or on simulated sessions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+
+from trifactor.analysis.io.choices import USUAL_NAMES, read_choices
+from trifactor.analysis.recording import Recording, as_recording, trials_with_signals
+from trifactor.core.contracts import declared
+from trifactor.core.errors import InputError, require_known
+from trifactor.core.parameters import check_number
+from trifactor.core.run import Run
+from trifactor.core.signals import SIGNALS
+from trifactor.models.change_point.learner import Learner
+from trifactor.runs.catalogue import construct
+from trifactor.runs.fitting import Fit, fit
+from trifactor.runs.replaying import replay
+from trifactor.runs.simulation import simulate
+from trifactor.tasks.sequence import ObservationSequence
+
+MAX_PSEUDO_TRIALS = 10_000_000
+
+
+def add_signals(
+    recording: Recording | Run,
+    model: Any,
+    *,
+    prefix: str = "",
+    fixed: Mapping[str, Any] | None = None,
+    task: gymnasium.Env | None = None,
+    seed: int = 0,
+    **columns: Any,
+) -> Recording:
+    """A copy of the recording whose trials have the model's signals, such as `rpe`, as columns.
+
+    The model starts afresh in each session. Trials without a choice get missing values.
+
+    model    a model, which is replayed on the choices; a class, which is fitted to them first; or a fit.
+             A change-point learner watches the rewards instead, each action's separately
+    prefix   goes before the signals' names, to keep several models apart
+    fixed    as in `fit`
+    task     as in `replay`
+    columns  as in `read_choices`, such as action="lever". For a change-point learner, `reward` names what it
+             watches, and action=False makes it one sequence
+    """
+    for role in columns:
+        require_known("option", role, [*USUAL_NAMES, "actions", "states", "skip_missing"])
+    recording, notes = as_recording(recording), []
+    if fixed and not isinstance(model, type):
+        raise InputError("fixed holds parameters while a class is fitted; this model has its values already.")
+    if isinstance(model, type) and issubclass(model, Learner):
+        model = construct(model, fixed or {})  # it makes no choices to be fitted to
+    if isinstance(model, Learner):
+        signals = _watched(recording, model, seed, columns.get("reward"), columns.get("action"))
+    else:
+        choices = read_choices(recording.trials, **{"skip_missing": True, **columns})
+        if isinstance(model, type):
+            model = fit(model, choices, fixed=fixed, task=task, seed=seed)
+        parts = [(model, choices)]
+        if isinstance(model, Fit):
+            notes = [_describe(model)]
+            parts = _fitted_parts(model, choices)
+        steps = pd.concat([replay(each, own, task=task, seed=seed).steps for each, own in parts])
+        signals = _signals_in(steps.drop_duplicates("row", keep="last").set_index("row"))
+    if signals.columns.empty:
+        raise InputError(f"{type(model).__name__} reports no signals.")
+    signals = signals.reindex(range(len(recording.trials))).add_prefix(prefix)
+    if taken := [name for name in signals if name in recording.trials]:
+        raise InputError(f'The trials already have a column "{taken[0]}"; give the signals a prefix.')
+    return replace(recording.with_columns(**signals.to_dict("series")), notes=(*recording.notes, *notes))  # type: ignore[misc]
+
+
+def _describe(fitted: Fit) -> str:
+    values = fitted.parameters.groupby("parameter", sort=False)["value"].median()
+    listed = ", ".join(f"{name} {value:.3g}" for name, value in values.items())
+    return f"{repr(fitted).strip('<>')}{'; medians' * fitted.per_participant}: {listed}."
+
+
+def _fitted_parts(fitted: Fit, choices: Any) -> list[tuple[Any, Any]]:
+    if not fitted.per_participant:
+        return [(fitted.model, choices)]
+    if unknown := [each for each in choices.participants if each not in fitted.models]:
+        raise InputError(f'The fit has no model for participant "{unknown[0]}".')
+    return [(fitted.models[each], choices.select([each])) for each in choices.participants]
+
+
+def _signals_in(steps: pd.DataFrame) -> pd.DataFrame:
+    """Those such as action_value_0 too."""
+    return steps[[name for name in steps if str(name).rstrip("0123456789").removesuffix("_") in SIGNALS]]
+
+
+def _watched(
+    recording: Recording, model: Learner, seed: int, reward: str | None, action: Any
+) -> pd.DataFrame:
+    table = recording.table
+    watched = table.require(*[reward] if reward else USUAL_NAMES["reward"])
+    action = (
+        table.require(action) if action else None if action is False else table.find(*USUAL_NAMES["action"])
+    )
+    if model.noise is None:
+        labels = table.labels(watched, allow_missing=True)
+        outcomes, symbols = (
+            pd.Series(labels.codes).where(labels.codes >= 0),
+            tuple(range(len(labels.categories))),
+        )
+    else:
+        outcomes, symbols = pd.Series(table.numbers(watched, allow_missing=True)), None
+    parts = []
+    for _, own in outcomes.dropna().groupby([recording.trials[name] for name in ("session", action) if name]):
+        if len(own) > model.transitions:
+            task = ObservationSequence(own.to_numpy(), symbols=symbols, transitions=model.transitions)
+            parts.append(
+                _signals_in(simulate(model, task, seed=seed).steps).set_axis(own.index[model.transitions :])
+            )
+    if not parts:
+        raise InputError(f'The column "{watched}" holds nothing for {type(model).__name__} to watch.')
+    return pd.concat(parts)
+
+
+def simulate_sessions(
+    model: Any, task: gymnasium.Env, *, sessions: int, trials: int, seed: int = 0
+) -> pd.DataFrame:
+    """A trial table with the model's signals and no lessons, to serve `compare` as pseudo-sessions."""
+    sessions = check_number("sessions", sessions, whole=True, at_least=1, at_most=100_000)
+    trials = check_number("trials", trials, whole=True, at_least=1, at_most=MAX_PSEUDO_TRIALS // sessions)
+    length: dict[str, Any] = {"trials" if declared(task, "episodic", True) else "steps": trials}
+    seeds = np.random.SeedSequence(check_number("seed", seed, whole=True, at_least=0)).generate_state(
+        sessions
+    )
+    tables = (
+        trials_with_signals(simulate(model, task, seed=int(each), **length)).tail(trials) for each in seeds
+    )
+    numbered = [each.assign(session=number, trial=np.arange(trials)) for number, each in enumerate(tables)]
+    return pd.concat(numbered, ignore_index=True)
