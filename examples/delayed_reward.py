@@ -9,6 +9,7 @@ gone, but they have left eligibility traces, which the package's dopamine cells 
 
 from dataclasses import dataclass
 
+import numpy as np
 from brian2 import NeuronGroup, PoissonGroup, Synapses, linked_var, ms, second
 
 import trifactor
@@ -73,7 +74,12 @@ class Conditioning(NetworkModel):
         synapses.connect()
         synapses.weight = 0.08
         synapses.dopamine_level = linked_var(release, "level")
-        builder.network.add(cue, output, synapses)
+        # The groups inhibit each other, so that mostly the responding one becomes eligible.
+        rivalry = Synapses(output, output, on_pre="excitation_post -= 0.2", name="rivalry", **common)
+        group = np.arange(len(output)) // CELLS
+        sources, targets = np.nonzero(group[:, None] != group)
+        rivalry.connect(i=sources, j=targets)
+        builder.network.add(cue, output, synapses, rivalry)
         return builder.network
 
     def show(self, live, moment):

@@ -19,6 +19,7 @@ CORNERS_FIRST = (0, 2, 6, 8, 1, 7, 3, 5)
 NONE = -1  # in place of a target or a choice
 
 SCREENS = ("blank", "centre", "spots", "go")
+SCREEN_TYPE = pd.CategoricalDtype(SCREENS)
 BLANK, FIXATE, HOLD, GO = range(4)
 FIXATION, FIXED_TARGET, SEARCH = range(3)
 
@@ -156,7 +157,9 @@ class TargetSearch(KernelTask):
 
     def annotate(self, steps: pd.DataFrame, trials: pd.DataFrame) -> None:
         """Name the screens, and give each trial their onset times (NaN if it ended before)."""
-        steps["screen"] = pd.Categorical.from_codes(steps["screen"].to_numpy(), pd.Index(SCREENS))
+        steps["screen"] = pd.Categorical.from_codes(
+            steps["screen"].to_numpy(), dtype=SCREEN_TYPE, validate=False
+        )
         time, first, length = (each.to_numpy() for each in (steps["time"], trials.first_step, trials.steps))
         for screen in (FIXATE, HOLD, GO):
             onsets = time.take(first + screen, mode="clip")

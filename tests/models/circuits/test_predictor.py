@@ -27,7 +27,8 @@ def test_surprise_beats_the_best_constant_rate_and_spikes_carry_the_estimate():
     )
     assert boosted["squared_error"].mean() < 0.8 * control["squared_error"].mean()
     assert (boosted["spike_estimate"] - boosted["estimate"]).abs().mean() < 0.02
-    assert boosted["learning_rate"][boosted["change"]].mean() > 3 * boosted["learning_rate"].median()
+    visible = boosted["truth"].diff().abs() > 4 * task.noise  # a smaller change looks like noise
+    assert boosted["learning_rate"][visible].mean() > 3 * boosted["learning_rate"].median()
 
 
 def test_the_oddball_is_the_most_surprising_symbol():
