@@ -8,9 +8,10 @@ from __future__ import annotations
 import inspect
 import re
 import sys
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from types import SimpleNamespace
@@ -21,7 +22,7 @@ from numpy.typing import NDArray
 
 from .clocks import Clocks
 from .errors import UnsupportedFeature
-from .expressions import ELEMENT, POST, PRE, ZERO, Array, Node, constant
+from .expressions import ELEMENT, POST, PRE, ZERO, Array, Node, aligned_zeros, constant
 from .garbage import collection_paused
 from .operations import Connection, Each, Events, Pathway
 from .statements import Binomial, Code, Normal, Subexpression, Table, assigned_names, checked
@@ -49,6 +50,7 @@ AUTOMATIC_NAME = re.compile(
     r"|(?:spike|event|state|rate)monitor|.+_(?:subexpression_update|run_regularly|subgroup))(?:_(\d+))?"
 )
 Values = NDArray[Any]
+_NO_NAMES: dict[str, Any] = {}
 
 
 def seconds(duration: Any, name: str) -> float:
@@ -83,7 +85,7 @@ class Network:
             raise TypeError(f"Expected a brian2.Network, got {type(network).__name__}.")
         if not isinstance(brian2.get_device(), RuntimeDevice):
             raise ValueError('A Stepper needs Brian2\'s runtime device; remove the call of "set_device".')
-        self.network, self.namespace = network, dict(namespace)
+        self.network, self.namespace, self._given = network, dict(namespace), namespace
         objects = network.sorted_objects
         if not objects:
             raise ValueError("The network is empty; add its groups and synapses to it.")
@@ -193,6 +195,16 @@ class Network:
                 variable.__dict__.pop("_state_tuple", None)
                 variable.device.add_array(variable)
                 variable.set_value(values)
+
+    def align_arrays(self) -> None:
+        """Move each array to the start of a cache line, unless something else still points to its memory."""
+        for variable in self.variables().values():
+            arrays = variable.device.arrays
+            if not variable.dynamic and arrays[variable].flags.owndata:
+                aligned, old = aligned_zeros(variable.size, variable.dtype), weakref.ref(arrays[variable])
+                aligned[:], arrays[variable] = arrays[variable], aligned
+                if old() is not None:
+                    arrays[variable] = old()
 
     # Spikes on their way
 
@@ -345,14 +357,40 @@ class Network:
         for pathway in self.pathways.values():
             pathway.variables["delay"].read_only = True
 
+        namespaces = [self._given, *{id(space): space for space in map(_namespace, self._simulated)}.values()]
+        copies = [dict(space) for space in namespaces]
+        texts = [getattr(item, "abstract_code", "") for item in objects]
+        texts += [
+            getattr(value, "expr", "")
+            for item in self._simulated
+            for value in getattr(item, "variables", {}).values()
+        ]
+        used = set(re.findall(r"\w+", " ".join(texts)))
+
         def check() -> None:
             if (list(map(active, objects)), list(map(size, ends)), len(members)) != expected:
                 raise RuntimeError(
                     "Objects were added, removed, connected or switched on or off after the Stepper was made. "
                     "Make a new Stepper for the changed network."
                 )
+            with suppress(ValueError, TypeError, brian2.DimensionMismatchError):  # not everything compares
+                if namespaces == copies:
+                    return
+            for space, copy in zip(namespaces, copies, strict=True):
+                for name in used & copy.keys():
+                    if not np.array_equal(np.asarray(space.get(name)), np.asarray(copy[name])):
+                        raise RuntimeError(
+                            f'The constant "{name}" was changed after the Stepper was made. Make a new Stepper, '
+                            "or make it a shared variable, which can be set between steps."
+                        )
 
         return check
+
+    def warn_of_invalid_values(self) -> None:
+        """Brian2's warning about NaN or huge values after integration."""
+        for item in self._simulated:
+            if isinstance(item, brian2.Group):
+                item._check_for_invalid_states()
 
     def on_other_use(self, hand_back: Callable[[], None], retire: Callable[[], None]) -> None:
         """Call `hand_back` before Brian2 stores the network, and both before it runs or restores it."""
@@ -399,6 +437,10 @@ def _identifiers(code: str, variables: Any, recursive: bool) -> tuple[set[str], 
 
 def _acts(item: Any) -> bool:
     return isinstance(item, CodeRunner) or type(item).run is not brian2.BrianObject.run
+
+
+def _namespace(item: Any) -> Mapping[str, Any]:
+    return getattr(item, "namespace", None) or _NO_NAMES
 
 
 def _owns(item: Any, variable: Any) -> bool:
@@ -624,7 +666,7 @@ class BlockReader:
 
     def _code(self, item: Any, parts: Any, connection: Connection | None) -> Code:
         group, indices = parts.owner, parts.variable_indices
-        namespace = getattr(group, "namespace", None) or {}
+        namespace = _namespace(group)
 
         def index(name: str) -> Node:
             if name in ("_idx", "0"):
@@ -714,6 +756,6 @@ def _binomial(owner: str, function: Any) -> Binomial | Normal:
         raise ValueError(
             f'"{owner}" has a probability of {probability:g} per time step; it must be from 0 to 1.'
         )
-    if trials * min(probability, 1 - probability) > 100:
-        raise UnsupportedFeature(owner, "an exact binomial with a mean above 100")
+    if trials * min(probability, 1 - probability) > 5.001:
+        raise UnsupportedFeature(owner, "an exact binomial with a mean above 5")
     return Binomial(trials, probability)

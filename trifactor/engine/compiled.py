@@ -13,7 +13,7 @@ from .clocks import Clocks
 from .control import BAD_INDEX, END, NOW, PAUSE, new_control
 from .passes import optimise
 from .randomness import Brian2Random, FastRandom
-from .source import write_source
+from .source import Source
 from .translation import Translation
 
 
@@ -28,6 +28,7 @@ class CompiledEngine:
         passes: Collection[str],
     ) -> None:
         self._network = network
+        network.align_arrays()
         self._reader = brian.BlockReader(network, clocks)
         blocks = self._reader.blocks(in_brian2_order=random == "brian2")
         control = new_control()
@@ -36,7 +37,8 @@ class CompiledEngine:
         self._generators = translation.generators
         self.random = Brian2Random(seed) if random == "brian2" else FastRandom(seed, "block_random" in passes)
         program = optimise(translation.program, passes, self._queues)
-        self.source, self._arrays = write_source(program, self.random, control)
+        source = Source(program, self.random, control)
+        self.source, self._arrays = source.text, source.arrays
         self._control = memoryview(control.values)
         self._growing = [queue for queue in self._queues.values() if queue.grows]
         for name in self._queues:

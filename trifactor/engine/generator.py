@@ -8,15 +8,26 @@ transform in float32 (accurate to about 1e-6, with tails to 6.6 standard deviati
 from __future__ import annotations
 
 import math
+from itertools import accumulate
 from typing import Any
 
-from numpy import float32, float64, int32, int64, uint32, uint64
+from numpy import array, float32, float64, int32, int64, uint32, uint64
 
-from .primitives import bits_of_single, helper, inlined, multiply_add, prepare_loops, single_of_bits, sqrt
+from .primitives import (
+    bits_of_single,
+    helper,
+    inlined,
+    multiply_add,
+    polynomial,
+    prepare_loops,
+    single_of_bits,
+    sqrt,
+)
 
 # A stream's state: its key, the turns taken, the numbers per turn and per block, and the positions in the buffer.
 KEY, POSITION, SIZE, BLOCK, START, END = range(6)
 CHUNK = 32  # blocks are whole vectors long
+EDGES = 26  # a binomial with a mean of 5 exceeds this less often than 32 bits can tell
 
 
 @inlined
@@ -58,47 +69,40 @@ def make_normal(numbers: Any, pairs: int) -> None:
         shifted = int32(bits_of_single(uniform) - 0x3F3504F3)
         mantissa = single_of_bits(int32((shifted & 0x7FFFFF) + 0x3F3504F3))
         s = (mantissa - float32(1)) / (mantissa + float32(1))
-        square = s * s
-        series = multiply_add(square, float32(-4 / 7), float32(-4 / 5))
-        series = multiply_add(square, multiply_add(square, series, float32(-4 / 3)), float32(-4))
+        series = polynomial(s * s, (-4.0, -4 / 3, -4 / 5, -4 / 7))
         radius = sqrt(multiply_add(float32(int32(shifted >> 23)), float32(-2 * math.log(2)), s * series))
         # Sine and cosine of a quarter of the angle converge fast; the angle is then doubled twice.
         quarter = (float32(low) + float32(0.5)) * float32(math.pi * 2.0**-33)
         square = quarter * quarter
-        sine = multiply_add(square, float32(1 / 362880), float32(-1 / 5040))
-        sine = multiply_add(square, multiply_add(square, sine, float32(1 / 120)), float32(-1 / 6))
-        sine = multiply_add(square * quarter, sine, quarter)
-        cosine = multiply_add(square, float32(1 / 40320), float32(-1 / 720))
-        cosine = multiply_add(square, multiply_add(square, cosine, float32(1 / 24)), float32(-1 / 2))
-        cosine = multiply_add(square, cosine, float32(1))
+        sine = quarter * polynomial(square, (1.0, -1 / 6, 1 / 120, -1 / 5040, 1 / 362880))
+        cosine = polynomial(square, (1.0, -1 / 2, 1 / 24, -1 / 720, 1 / 40320))
         sine, cosine = float32(2) * sine * cosine, multiply_add(float32(-2) * sine, sine, float32(1))
         numbers[2 * n] = bits_of_single(radius * float32(2) * sine * cosine)
         numbers[2 * n + 1] = bits_of_single(radius * multiply_add(float32(-2) * sine, sine, float32(1)))
 
 
 @inlined
-def _needs_filling(state: Any, turn: int) -> bool:
-    """If the buffer lacks a turn's numbers, mark it as holding the block that starts with them."""
+def _refill(numbers: Any, state: Any, turn: int) -> bool:
+    """If the buffer lacks a turn's numbers, fill it with the bits of the block that starts with them."""
     position = turn * state[SIZE]
     if (position >= state[START]) & (position + state[SIZE] <= state[END]):
         return False
-    state[START] = position & -2
-    state[END] = state[START] + ((position - state[START] + state[BLOCK] + CHUNK - 1) & -CHUNK)
+    length = ((position & 1) + state[BLOCK] + CHUNK - 1) & -CHUNK
+    state[START], state[END] = position & -2, (position & -2) + length
+    fill_bits(numbers, state[KEY], position >> 1, length >> 1)
     return True
 
 
 @helper
 def uniform_block(numbers: Any, state: Any, turn: int) -> int:
     """Make sure that the buffer holds a turn's numbers, and return where they start."""
-    if _needs_filling(state, turn):
-        fill_bits(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
+    _refill(numbers, state, turn)
     return turn * state[SIZE] - state[START]
 
 
 @helper
 def normal_block(numbers: Any, state: Any, turn: int) -> int:
-    if _needs_filling(state, turn):
-        fill_bits(numbers, state[KEY], state[START] >> 1, (state[END] - state[START]) >> 1)
+    if _refill(numbers, state, turn):
         make_normal(numbers, (state[END] - state[START]) >> 1)
     return turn * state[SIZE] - state[START]
 
@@ -110,15 +114,28 @@ def next_turn(state: Any) -> int:
 
 
 @helper
-def binomial_quantile(uniform: float, law: Any) -> float:
-    """Invert the distribution of the rarer outcome. `law` is (trials, probability, chance of none of it)."""
-    trials, probability, mass, count = law[0], law[1], law[2], 0.0
+def _make_binomial(numbers: Any, count: int, edges: Any) -> None:
+    prepare_loops()
+    for n in range(count):
+        passed = 0
+        for edge in range(EDGES):
+            passed += int64(numbers[n] > edges[edge])
+        numbers[n] = edges[EDGES] + edges[EDGES + 1] * passed
+
+
+@helper
+def binomial_block(numbers: Any, state: Any, turn: int, edges: Any) -> int:
+    if _refill(numbers, state, turn):
+        _make_binomial(numbers, state[END] - state[START], edges)
+    return turn * state[SIZE] - state[START]
+
+
+def binomial_edges(trials: int, probability: float) -> Any:
+    """Where 32 random bits pass from each count of the rarer outcome to the next; then an offset and a sign."""
     rarer = min(probability, 1 - probability)
-    while (uniform > mass) & (count < trials):
-        uniform -= mass
-        count += 1
-        mass *= (trials - count + 1) * rarer / (count * (1 - rarer))
-    return count if probability <= 0.5 else trials - count
+    masses = [math.comb(trials, n) * rarer**n * (1 - rarer) ** max(trials - n, 0) for n in range(EDGES)]
+    edges = [min(max(round(total * 2**32), 1), 2**32) - 2**31 - 1 for total in accumulate(masses)]
+    return array([*edges, *((0, 1) if probability <= 0.5 else (trials, -1))], dtype=int32)
 
 
 @helper

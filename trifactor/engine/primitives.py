@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import platform
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-helper = register_jitable(**OPTIONS)
+helper = register_jitable(forceinline=False, **OPTIONS)
 inlined = register_jitable(forceinline=True, **OPTIONS)
 DRAW_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, ctypes.c_int64, ctypes.c_double)
 Function = Callable[..., Any]
@@ -90,6 +91,23 @@ def single_of_bits(x: Any) -> Any:
 @_compiled_as(lambda x: types.float64, lambda builder, x: builder.bitcast(x, ir.DoubleType()))
 def double_of_bits(x: Any) -> Any:
     return np.int64(x).view(np.float64)
+
+
+@_compiled_as(lambda x: types.int64, lambda builder, x: builder.bitcast(x, ir.IntType(64)))
+def bits_of_double(x: Any) -> Any:
+    return np.float64(x).view(np.int64)
+
+
+def _horner(builder: Any, x: Any, coefficients: Any) -> Any:
+    values = cgutils.unpack_tuple(builder, coefficients)
+    values = [value if value.type == x.type else builder.fptrunc(value, x.type) for value in values]
+    return reduce(lambda total, value: _llvm(builder, "fmuladd", total, x, value), reversed(values))
+
+
+@_compiled_as(lambda x, coefficients: x, _horner)
+def polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
+    """The sum of coefficients[n] * x**n, in the precision of x."""
+    return reduce(lambda total, value: total * x + value, reversed(coefficients))
 
 
 @_compiled_as(lambda a, b, c: a, lambda builder, *values: _llvm(builder, "fmuladd", *values))

@@ -14,12 +14,19 @@ from numpy.typing import NDArray
 
 from .errors import UnsupportedFeature
 from .expressions import TRUE, Array, Node, aligned_zeros
-from .generator import BLOCK, CHUNK, END, KEY, POSITION, SIZE, START
+from .generator import BLOCK, CHUNK, END, KEY, POSITION, SIZE, START, binomial_edges
 from .operations import Each, Operation, Pathway, Stream
 from .primitives import DRAW_SIGNATURE
-from .source import nest
+from .spelling import nest
 
 BLOCK_LENGTH = 512  # long enough to vectorise, short enough that many streams share the fastest cache
+# For each distribution: the function that fills its buffer, and how an entry becomes a value.
+RECIPES = {
+    "rand": ("uniform_block", "as_uniform(BITS)"),
+    "randn": ("normal_block", "as_normal(BITS)"),
+    "binomial": ("binomial_block", "float64(BITS)"),
+    "poisson": ("uniform_block", "poisson_quantile(as_uniform(BITS), float64({1}))"),
+}
 
 
 @dataclass
@@ -47,30 +54,24 @@ class FastRandom:
         code = DrawCode()
         for number, draw in enumerate(operation.draws):
             stream: Stream = draw.detail
-            by_tick = isinstance(operation.domain, Each) and not stream.shared
-            size = operation.domain.size if by_tick else 1  # type: ignore[union-attr]
-            shape = "normal" if stream.distribution == "randn" else "uniform"
+            each = operation.domain if isinstance(operation.domain, Each) and not stream.shared else None
+            size = each.size if each else 1
             numbers = Array(
                 f"{stream.name}__numbers", aligned_zeros(self._block_for(size) + CHUNK + 1, np.int32)
             )
             state = Array(f"{stream.name}__state", self._new_state(stream, size))
             code.arrays += [numbers, state]
-            if by_tick:
-                code.before_loop.append(
-                    f"start_{number} = {shape}_block({numbers.name}, {state.name}, {{tick}})"
-                )
-                value = f"as_{shape}({numbers.name}[start_{number} + k])"
-            else:
-                value = f"as_{shape}({numbers.name}[{shape}_block({numbers.name}, {state.name}, next_turn({state.name}))])"
-            if stream.distribution == "poisson":
-                value = f"poisson_quantile({value}, float64({{1}}))"
-            elif stream.distribution == "binomial":
+            arguments = [numbers.name, state.name, "{tick}" if each else f"next_turn({state.name})"]
+            if stream.distribution == "binomial":
                 trials, probability = stream.parameters
-                rarer = min(probability, 1 - probability)
-                table = Array(f"{stream.name}__law", np.array([trials, probability, (1 - rarer) ** trials]))
-                code.arrays.append(table)
-                value = f"binomial_quantile({value}, {table.name})"
-            code.values[draw] = value
+                code.arrays.append(Array(f"{stream.name}__edges", binomial_edges(int(trials), probability)))
+                arguments.append(code.arrays[-1].name)
+            block, value = RECIPES[stream.distribution]
+            position = f"{block}({', '.join(arguments)})"
+            if each:
+                code.before_loop.append(f"start_{number} = {position}")
+                position = f"start_{number} + k"
+            code.values[draw] = value.replace("BITS", f"{numbers.name}[{position}]")
         return code
 
     def _block_for(self, size: int) -> int:

@@ -6,28 +6,47 @@ from __future__ import annotations
 from typing import Any
 
 from numpy import (
-    arccos, arcsin, arctan, cos, cosh, exp, expm1, float32, float64, inf, int64, log, log1p, log10, nan, sign, sin,
-    sinh, tan, tanh,
-)  # fmt: skip
+    arccos,
+    arcsin,
+    arctan,
+    cosh,
+    float32,
+    float64,
+    inf,
+    int64,
+    log1p,
+    log10,
+    nan,
+    sign,
+    sinh,
+    tan,
+)
 
 from .control import BAD_INDEX, PAUSE
+from .elementary import cos, exp, expm1, exprel, log, sin, tanh
 from .generator import (
     as_normal,
     as_uniform,
-    binomial_quantile,
+    binomial_block,
     next_turn,
     normal_block,
     poisson_quantile,
     uniform_block,
 )
 from .primitives import (
-    ceil, clip, floor, helper, inlined, lowest_bit, numpy_draw, prepare_loops, rint, sqrt, trunc, where,
-)  # fmt: skip
-
-
-@inlined
-def exprel(x: Any) -> Any:
-    return where(x == 0, 1.0, expm1(x) / x)
+    ceil,
+    clip,
+    floor,
+    helper,
+    inlined,
+    lowest_bit,
+    numpy_draw,
+    prepare_loops,
+    rint,
+    sqrt,
+    trunc,
+    where,
+)
 
 
 @helper

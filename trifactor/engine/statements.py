@@ -26,6 +26,7 @@ from .expressions import (
     evaluate,
     leaf,
     walk,
+    with_arguments,
 )
 from .operations import Stores, Stream
 
@@ -172,7 +173,7 @@ class Reader:
             raise ValueError(
                 f'"{self.code.owner}" writes the shared variable "{target}" from or after per-element values.'
             )
-        value = apply("where", self._mask, value, self._current(place))
+        value = apply("where", self._mask, _assuming(self._mask, value), self._current(place))
         (self.shared_stores if self._shared else self.stores)[place] = value
 
     def _current(self, place: Node) -> Node:
@@ -235,6 +236,21 @@ class Reader:
         )
         self.draws.append(leaf("draw", stream, "float", (self._mask, *arguments)))
         return self.draws[-1]
+
+
+def _assuming(condition: Node, value: Node) -> Node:
+    """Simplify a value that is used only where a condition holds.
+
+    The exact integrator multiplies by `int(not_refractory)` inside its exponentials, which are then constants.
+    """
+
+    @cache
+    def simplified(node: Node) -> Node:
+        if node is condition or node.operator == "draw":
+            return TRUE if node is condition else node
+        return with_arguments(node, map(simplified, node.arguments))
+
+    return value if condition is TRUE else simplified(value)
 
 
 def _power(base: Node, exponent: Node) -> Node:

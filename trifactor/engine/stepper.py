@@ -80,6 +80,7 @@ class Stepper:
             raise
         self._check_unchanged = self._network.watch()
         self._fault: str | None = None
+        self._periods = 0
         self._network.on_other_use(self._hand_back, self._retire)
 
     @property
@@ -106,6 +107,9 @@ class Stepper:
         self._fault = None
         self._step += self._period
         self._network.set_time(self.time)
+        self._periods += 1
+        if self._periods.bit_count() == 1:  # at ever longer intervals, as it reads every variable
+            self._network.warn_of_invalid_values()
 
     def take(self, monitor: Any) -> dict[str, NDArray[Any]]:
         """Return what a monitor has recorded since the last take, in SI units, and empty it.

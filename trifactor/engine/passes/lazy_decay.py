@@ -32,6 +32,7 @@ from .idle import may_change
 DRIFT = {"float": 2.0**100, "single": 2.0**30}
 SYNAPTIC_DRIFT = {"float": 2.0**10, "single": 2.0**4}
 FEWEST_NEURONS = 32  # below this, keeping a scale costs as much as decaying every neuron
+MANY_NEURONS = 256  # from here on, not writing values back pays even if all are read in every step
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _find(update: Operation, program: Program) -> list[Decay]:
             for other in operation.writes
         ):
             continue  # already lazy through another operation
-        if domain.connection or not _always_read(array, program):
+        if domain.connection or domain.size >= MANY_NEURONS or not _always_read(array, program):
             scale, inverse = (Array(f"{array.name}__{role}", np.ones(1))[0] for role in ("scale", "inverse"))
             found.append(Decay(place, factor, scale, inverse))
     return found

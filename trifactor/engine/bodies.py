@@ -1,0 +1,93 @@
+"""Writes the body of one operation's function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+from .expressions import TRUE, Node, apply, walk
+from .operations import Each, Events, Level, Operation, Stores
+from .randomness import DrawCode
+from .scopes import Scope
+from .spelling import bare, nest
+
+WORD = 64
+
+
+class Body:
+    def __init__(self, operation: Operation, draws: DrawCode, driver: Scope) -> None:
+        self._operation, self._draws = operation, draws
+        results = [
+            *operation.stores.values(),
+            *operation.shared_stores.values(),
+            *(operation.fires or ())[1:],
+        ]
+        uses = Counter(results + [argument for node in walk(*results) for argument in node.arguments])
+        self._scope = Scope(driver.names, operation.levels(), uses, driver)
+        self._nodes = list(walk(*replace(operation, due=TRUE).expressions, *operation.draws))
+        self.lines, self.parameters = self._write(), self._scope.parameters
+
+    def _write(self) -> list[str]:
+        operation, scope = self._operation, self._scope
+        shared = scope.lines[Level.SHARED]
+        shared += map(self._with_tick, (*operation.loop.before, *self._draws.always))
+        self._draw(Level.SHARED)
+        self._store(operation.shared_stores, Level.SHARED)
+        if operation.fires:
+            space = operation.fires[0].space
+            shared.append(f"{space.name}[{len(space.values) - 1}] = 0")
+        if operation.needed is not TRUE:
+            shared += nest(scope.test(apply("not", operation.needed)), ["return"])
+        shared += map(self._with_tick, self._draws.before_loop)
+        loops = self._threshold(*operation.fires) if operation.fires else self._loops()
+        # A function with next to no loop is best left for the compiler to merge into the driver.
+        domain = operation.domain
+        tiny = not loops or (isinstance(domain, Each) and domain.size <= 2 and not domain.connection)
+        return [*([] if tiny else ["prepare_loops()"]), *scope.lines[Level.CONSTANT], *shared, *loops]
+
+    def _with_tick(self, line: str) -> str:
+        return line.format(tick=self._scope.value(self._operation.tick)) if "{tick}" in line else line
+
+    def _draw(self, level: Level) -> None:
+        for draw, template in self._draws.values.items():
+            if self._scope.level(draw) == level:
+                arguments = [
+                    self._scope.value(argument, level) if f"{{{number}}}" in template else ""
+                    for number, argument in enumerate(draw.arguments)
+                ]
+                self._scope.define(draw, template.format(*arguments))
+
+    def _store(self, stores: Stores, level: Level) -> None:
+        scope, written = self._scope, {place.detail for place in stores}
+        # Every new value is defined by the old ones, so read those before the first store.
+        for node in self._nodes if len(stores) > 1 or level == Level.SHARED else ():
+            if node.operator == "load" and node.detail in written and scope.level(node) <= level:
+                scope.value(node, keep=True)
+        for place, new in stores.items():
+            index, value = scope.value(place.arguments[0], level), scope.value(new, level)
+            scope.lines[level].append(f"{place.detail.name}[{bare(index)}] = {bare(value)}")
+
+    def _loops(self) -> list[str]:
+        operation, scope, loop = self._operation, self._scope, self._operation.loop
+        row_test, row = scope.test(operation.row_needed, Level.ROW), scope.lines[Level.ROW]
+        tested = len(row)
+        self._draw(Level.ELEMENT)
+        self._store(operation.stores, Level.ELEMENT)
+        if not scope.lines[Level.ELEMENT]:
+            return []
+        inner = row[tested:] + nest(loop.inner, scope.lines[Level.ELEMENT])
+        return nest(loop.outer, row[:tested] + nest(row_test, inner))
+
+    def _threshold(self, events: Events, condition: Node) -> list[str]:
+        """Test elements into the bits of a word, which vectorises, then list the bits that are set."""
+        self._draw(Level.ELEMENT)
+        test = f"fired |= int64({bare(self._scope.value(condition, Level.ELEMENT))}) << bit"
+        size, whole = events.stop, events.stop - events.stop % WORD
+
+        def block(count: int) -> list[str]:
+            opening = [f"for bit in range({count}):", "k = block + bit"]
+            tests = nest(opening, [*self._scope.lines[Level.ELEMENT], test])
+            return ["fired = 0", *tests, f"list_events({events.space.name}, {size}, block, fired)"]
+
+        lines = nest([f"for block in range(0, {whole}, {WORD}):"], block(WORD)) if whole else []
+        return lines + ([f"block = {whole}", *block(size - whole)] if size > whole else [])
