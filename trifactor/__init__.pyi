@@ -3,6 +3,7 @@ from . import models as models
 from . import tasks as tasks
 from .analysis.comparison import compare as compare
 from .analysis.io.choices import read_choices as read_choices
+from .analysis.io.nwb_output import write_nwb as write_nwb
 from .analysis.io.recordings import read_recording as read_recording
 from .core.choices import Choices as Choices
 from .core.errors import InputError as InputError
@@ -13,6 +14,9 @@ from .runs.checking import check_model as check_model
 from .runs.checking import check_task as check_task
 from .runs.cross_validation import cross_validate as cross_validate
 from .runs.fitting import fit as fit
+from .runs.model_signals import add_signals as add_signals
+from .runs.model_signals import simulate_sessions as simulate_sessions
+from .runs.planning import plan_experiment as plan_experiment
 from .runs.recovery import recover_models as recover_models
 from .runs.recovery import recover_parameters as recover_parameters
 from .runs.replaying import replay as replay

@@ -1,3 +1,9 @@
+from .activity import align_spikes as align_spikes
+from .activity import peri_event as peri_event
+from .activity import peri_event_average as peri_event_average
+from .activity import window_counts as window_counts
+from .activity_figures import plot_population as plot_population
+from .activity_figures import plot_unit as plot_unit
 from .behaviour import ideal_searcher as ideal_searcher
 from .behaviour import lesson_scores as lesson_scores
 from .behaviour import moving_average as moving_average
@@ -6,5 +12,9 @@ from .behaviour import switch_aligned as switch_aligned
 from .behaviour import switches as switches
 from .change_points import error_after_change as error_after_change
 from .first_passage import first_passage_times as first_passage_times
+from .forward_models import Sensor as Sensor
+from .forward_models import bold_regressors as bold_regressors
+from .forward_models import calcium as calcium
+from .forward_models import photometry as photometry
 from .model_selection import select_models as select_models
 from .summary import summarise as summarise
