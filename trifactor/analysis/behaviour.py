@@ -24,7 +24,8 @@ def _table(source: Run | pd.DataFrame, *columns: str) -> pd.DataFrame:
 
 def _scored(source: Run | pd.DataFrame, *columns: str) -> pd.DataFrame:
     trials = _table(source, *columns)
-    return trials[~_flags(trials, "lesson")] if "lesson" in trials else trials
+    needed = trials[list(dict.fromkeys(columns))]
+    return needed[~_flags(trials, "lesson")] if "lesson" in trials else needed
 
 
 def _flags(trials: pd.DataFrame, column: str) -> np.ndarray:
@@ -44,7 +45,7 @@ def _mean(values: np.ndarray) -> float:
 def performance(source: Run | pd.DataFrame) -> dict[str, float]:
     """Success and fixation breaks as shares of the trials, the number of switches, and the means over
     switches of `trials_to_target` and `perseveration` (see `switches`)."""
-    trials = _scored(source, "correct", "fixation_break")
+    trials = _scored(source, "correct", "fixation_break", "switch", "target", "choice")
     blocks = switches(trials)
     return {
         "success": _mean(_flags(trials, "correct")),
@@ -114,13 +115,10 @@ def lesson_scores(source: Run | pd.DataFrame, last: int = 200) -> pd.DataFrame:
     """The `success` over the `last` trials of each lesson: a row per `stage` and `target`, in order."""
     last = check_number("last", last, whole=True, at_least=1)
     trials = _table(source, "lesson", "stage", "target", "correct")
-    lessons = trials[_flags(trials, "lesson")].groupby(["stage", "target"], observed=True, sort=False)
-    return (
-        lessons["correct"]
-        .agg(success=lambda correct: correct.iloc[-last:].mean())
-        .astype({"success": float})
-        .reset_index()
-    )
+    keys = ["stage", "target"]
+    lessons = trials.loc[_flags(trials, "lesson"), [*keys, "correct"]]
+    ends = lessons.groupby(keys, observed=True).tail(last)
+    return ends.groupby(keys, observed=True, sort=False)["correct"].mean().reset_index(name="success")
 
 
 def ideal_searcher(

@@ -39,7 +39,7 @@ class ObservationSequence(PredictionTask):
             )
         series = pd.Series(values, copy=True)
         self._refuse(series, series.isna().to_numpy(), "a value")
-        if self.symbols is None and pd.api.types.infer_dtype(series.astype(object)[:1]) == "string":
+        if self.symbols is None and isinstance(series.iloc[0], str):
             self._refuse(series, ~series.map(lambda each: isinstance(each, str)).to_numpy(bool), "text")
             object.__setattr__(self, "symbols", tuple(sorted(set(series))))
         object.__setattr__(self, "observations", series.to_numpy())

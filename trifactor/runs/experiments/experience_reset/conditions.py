@@ -51,7 +51,8 @@ CONDITIONS: dict[str, tuple[Any, TargetSearch]] = {
 
 def scores(run: Run) -> dict[str, float]:
     """`flips` is the share of search trials whose outcome differs from the one before."""
-    lessons = lesson_scores(run).query("stage == 'fixed_target'")["success"]
+    table = lesson_scores(run)
+    lessons = table["success"][table["stage"] == "fixed_target"]
     correct = run.trials["correct"].to_numpy()[~run.trials["lesson"].to_numpy()]
     return {
         **performance(run),
