@@ -1,9 +1,12 @@
 """Finds the highest likelihood within bounds, for many problems at once.
 
 1. Each start takes the best of a few random points and climbs from it with L-BFGS-B. Whole-number
-   parameters wait at their lowest value.
-2. From the best start, each whole-number parameter is tried at several values, and the rest climb again.
-3. Nelder-Mead, which needs no gradient, polishes the winner: greedy choice and planning leave kinks.
+   parameters stand at their lowest value in even starts, and at the model's own in odd ones.
+2. The best even and the best odd start each scan every parameter over its whole range, and climb again.
+3. Nelder-Mead, which needs no gradient, polishes the winner.
+
+Greedy choice and planning make the likelihood jump, so that its slope over a tiny step misleads.
+Climbs with wide steps see past the jumps; climbs with fine steps finish the job where it is smooth.
 """
 
 import math
@@ -21,8 +24,9 @@ from trifactor.runs.parallel import run_jobs
 from trifactor.runs.search import Search
 
 DRAWS = 30  # random points for each start
-WHOLE_PLACES = (0.3, 0.45, 0.63, 1.0)
+SCAN = (0.0, 0.15, 0.3, 0.45, 0.63, 0.8, 0.9, 1.0)
 SIDE = 10.0  # L-BFGS-B's first step has length 1, which should be a small part of the cube
+FINE, WIDE = 1e-6, 0.2  # steps over which slopes are taken
 HOPELESS = 1e12  # stands for a negative log-likelihood that is not finite
 
 
@@ -87,37 +91,40 @@ def _ascend(problem: Problem, point: np.ndarray, method: str, **options: Any) ->
     return best
 
 
-def _climb(problem: Problem, point: np.ndarray, iterations: int) -> Summit:
+def _climb(problem: Problem, point: np.ndarray, step: float, iterations: int) -> Summit:
     budget = iterations * (len(point) + 1)
-    return _ascend(problem, point, "L-BFGS-B", maxfun=budget, maxcor=30, ftol=1e-9, eps=1e-6)
+    return _ascend(problem, point, "L-BFGS-B", maxfun=budget, maxcor=30, ftol=1e-9, eps=step)
 
 
 def _start(job: tuple[Problem, int, int]) -> Summit:
     problem, seed, number = job
-    points = np.random.default_rng([seed, number]).random((DRAWS, len(problem.search.ranges)))
-    if number == 0:
-        points[0] = problem.search.own_point()
-    points[:, problem.search.whole] = 0
-    return _climb(problem, max(points, key=problem), 120)
+    own, whole = problem.search.own_point(), problem.search.whole
+    points = np.random.default_rng([seed, number]).random((DRAWS, len(own)))
+    if number < 2:
+        points[number] = own
+    points[:, whole] = own[whole] if number % 2 else 0
+    point = max(points, key=problem)
+    return _climb(problem, point, WIDE, 25) if number % 2 else _climb(problem, point, FINE, 120)
 
 
-def _try_whole(job: tuple[Problem, np.ndarray]) -> Summit:
-    return _climb(*job, 20)
+def _scan(job: tuple[Problem, Summit]) -> Summit:
+    problem, best = job
+    for _ in range(3):
+        before = best.log_likelihood
+        for axis in range(len(best.point)):
+            points = [np.where(np.arange(len(best.point)) == axis, place, best.point) for place in SCAN]
+            best = _highest([best, *(Summit(problem(point), point) for point in points)])
+        best = _climb(problem, best.point, WIDE, 20)
+        if not best.log_likelihood > before + 5:
+            break
+    return best
 
 
 def _polish(job: tuple[Problem, np.ndarray]) -> Summit:
     problem, point = job
-    point = _climb(problem, point, 60).point
-    return _ascend(problem, point, "Nelder-Mead", maxfev=30 * len(point), adaptive=len(point) > 2, fatol=1e-7)
-
-
-def _whole_neighbours(search: Search, point: np.ndarray) -> list[np.ndarray]:
-    points = [
-        np.where(np.arange(len(point)) == axis, place, point)
-        for axis in np.flatnonzero(search.whole)
-        for place in WHOLE_PLACES
-    ]
-    return list({tuple(search.values(each).values()): each for each in points}.values())
+    point = _climb(problem, point, FINE, 40).point
+    options = {"maxfev": 30 * len(point), "adaptive": len(point) > 2, "fatol": 1e-7}
+    return _ascend(problem, point, "Nelder-Mead", **options)
 
 
 def _highest(summits: Sequence[Summit]) -> Summit:
@@ -140,14 +147,13 @@ def optimise(
     ends = run(
         "Starts", _start, [[(each, int(seed), number) for number in range(starts)] for each in problems]
     )
-    neighbours = [
-        [(problem, point) for point in _whole_neighbours(problem.search, _highest(summits).point)]
+    leaders = [
+        [(problem, _highest(half)) for half in (summits[::2], summits[1::2]) if half]
         for problem, summits in zip(problems, ends, strict=True)
     ]
-    tries = run("Whole numbers", _try_whole, neighbours)
+    scanned = run("Scanning", _scan, leaders)
     winners = [
-        [(each, _highest(first + second).point)]
-        for each, first, second in zip(problems, ends, tries, strict=True)
+        [(problem, _highest(summits).point)] for problem, summits in zip(problems, scanned, strict=True)
     ]
     best = [summit for (summit,) in run("Polishing", _polish, winners)]
     if not all(math.isfinite(summit.log_likelihood) for summit in best):

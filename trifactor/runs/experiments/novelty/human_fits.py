@@ -1,5 +1,7 @@
 """Which model explains the participants' choices, and how model-free it is. Needs the authors' file."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -46,16 +48,16 @@ def read(settings: Settings) -> Choices | None:
 def run(settings: Settings, choices: Choices | None) -> Findings:
     if choices is None:
         return Findings(notes=[f"To fit the participants' choices too, give --data {FILE}, from {SOURCE}."])
-    names = settings.sized(("MF+N", "SurNoR", "Random"), NEAREST, tuple(PUBLISHED))
+    names = settings.sized(("SurNoR", "Random"), NEAREST, tuple(PUBLISHED))
     models = {name: RandomChoice() if name == "Random" else SurNoR.variant(name) for name in names}
-    how = {
+    how: dict[str, Any] = {
         "fixed": settings.sized({"sweeps": 0}, {"sweeps": 0}, None),
-        "starts": settings.sized(1, 2, 6),
+        "starts": settings.sized(1, 2, 4),
         "seed": FIRST_SEED,
         **{"workers": settings.workers, "client": settings.client, "progress": settings.progress},
     }
     overall = fit(SurNoR, choices, **how)
-    held_out = cross_validate(models, choices, **how)
+    held_out = cross_validate(models, choices, folds=settings.sized(2, 3, 3), **how)
     selection = select_models(held_out).assign(published_log_evidence=pd.Series(PUBLISHED))
     evidence = selection["log_evidence"]
     weights = pd.DataFrame(
@@ -106,7 +108,7 @@ def run(settings: Settings, choices: Choices | None) -> Findings:
         "model_free_weights": weights,
     }
     caption = (
-        "Left: log-likelihood of held-out participants (three folds), above that of random choice. Right: "
+        "Left: log-likelihood of held-out participants, above that of random choice. Right: "
         "the weight ω of the model-free values; the model-based values have 1 - ω."
     )
     return Findings(claims, tables, {"model_comparison": (_figure(selection, weights), caption)}, notes)

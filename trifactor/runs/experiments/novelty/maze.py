@@ -51,8 +51,8 @@ def run(settings: Settings) -> Findings:
         {
             "actions_per_episode": (
                 figure,
-                f"Medians and quartiles over {len(seeds)} agents; two states swap before episode 2.1. Left: ways "
-                "to explore. Right: SurNoR without surprise, its other parameters left as they are.",
+                f"Medians and quartiles over {len(seeds)} agents; two states swap before episode 2.1. "
+                "Left: ways to explore. Right: SurNoR without surprise, not refitted.",
             ),
             "novelty_and_surprise": (
                 _signals_figure(inside),
@@ -62,7 +62,7 @@ def run(settings: Settings) -> Findings:
         },
         [
             f"No agent is dropped. An episode stops at {task.max_actions:,} actions and counts as that many. "
-            f"Agents that met this cap: {'; '.join(f'{agent} {share:.0%}' for agent, share in capped.items())}."
+            f"Agents that met it: {'; '.join(f'{agent} {share:.0%}' for agent, share in capped.items())}."
         ],
     )
 

@@ -58,7 +58,7 @@ def run(settings: Settings) -> Findings:
     panels[0].legend(frameon=False)
 
     def growth(bandit: str, agent: str) -> float:
-        """Regret added in the last decade of pulls over that in the one before: 1 if logarithmic, 10 if linear."""
+        """Regret in the last decade of pulls over the one before: 1 if logarithmic, 10 if linear."""
         earlier, later = np.diff(mean[bandit, agent].loc[[pulls // 100, pulls // 10, pulls]])
         return later / earlier
 
