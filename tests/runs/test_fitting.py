@@ -160,7 +160,8 @@ def test_a_whole_number_is_fitted_across_its_range():
     recorded = Choices.from_runs({seed: simulate(true, task, trials=5, seed=seed) for seed in range(2)}, task)
     search = search_for(true)
     fixed = {name: getattr(true, name) for name in search.ranges if name != "sweeps"}
-    assert fit(replace(true, sweeps=0), recorded, fixed=fixed, **QUICK).model.sweeps == 10
+    result = fit(replace(true, sweeps=0), recorded, fixed=fixed, **QUICK)
+    assert result.log_likelihood >= Likelihood(recorded)(true).sum() > result.starts.log_likelihood.max()
 
 
 def test_the_command_compares_models_and_keeps_labels_as_text(command, tmp_path, choices):

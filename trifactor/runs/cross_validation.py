@@ -66,7 +66,7 @@ def cross_validate(
     """
     folds = check_number("folds", folds, whole=True, at_least=2, at_most=10_000)
     choices = in_task(choices, task)
-    splits = []
+    splits: list[tuple[Any, ...]] = []  # fold, unit, and the likelihoods for training and for testing
     for group in [choices.select([each]) for each in choices.participants] if per_participant else [choices]:
         fold_of, unit = _folds(group, folds)
         for fold in range(folds):
@@ -76,7 +76,9 @@ def cross_validate(
     searches = {
         name: prepare(each, choices, seed)[0] for name, each in searches_for(models, fixed, bounds).items()
     }
-    cases = [(name, search, *split) for name, search in searches.items() for split in splits]
+    cases: list[tuple[Any, ...]] = [
+        (name, search, *split) for name, search in searches.items() for split in splits
+    ]
     problems = [Problem(search, training) for _, search, _, _, training, _ in cases]
     results = optimise(problems, starts, seed, workers, client, progress)
 

@@ -128,7 +128,8 @@ def fit_search(
     problems = [Problem(search, Likelihood(group, seed)) for group in groups.values()]
     results = optimise(problems, starts, seed, workers, client, progress)
 
-    models, parameters, sessions, ends = {}, [], [], []
+    models: dict[Any, Any] = {}
+    parameters, sessions, ends = [], [], []
     for (label, group), problem, (best, summits) in zip(groups.items(), problems, results, strict=True):
         fitted = search.model_at(best.point)
         problem.likelihood(fitted, check=True)

@@ -9,14 +9,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from trifactor.core.errors import InputError
 
-TableSource = str | os.PathLike | pd.DataFrame
+TableSource: TypeAlias = str | os.PathLike | pd.DataFrame
 
 MAX_FILE_BYTES = 2_000_000_000
 SAMPLE_LINES = 200  # the separator and the header are looked for in these

@@ -8,8 +8,8 @@ import typer
 
 from trifactor.core.errors import InputError
 from trifactor.core.files import check_new_folder
-from trifactor.runs.cli.fit import Texts, _columns
-from trifactor.runs.cli.options import Seed, assignments, show_table
+from trifactor.runs.cli.fit import Texts
+from trifactor.runs.cli.options import Seed, assignments, choice_columns, show_table
 
 File = Path | None
 
@@ -76,7 +76,7 @@ def compare(
     cells = trifactor.read_recording(source, counts=counts, spikes=spikes, traces=traces or None, units=units)
     print(repr(cells).strip("<>"))
     if model:
-        cells = _with_models(cells, model, assignments(fixed), _columns(column), seed)
+        cells = _with_models(cells, model, assignments(fixed), choice_columns(column), seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Not every test")  # the notes say so
         found = trifactor.compare(

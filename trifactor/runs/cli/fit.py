@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trifactor.core.errors import InputError, require_known
+from trifactor.core.errors import InputError
 from trifactor.core.files import check_new_folder
-from trifactor.runs.cli.options import Scheduler, Seed, Workers, assignments, show_table
+from trifactor.runs.cli.options import Scheduler, Seed, Workers, assignments, choice_columns, show_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +61,7 @@ def fit(
         "actions": actions and actions.split(","),
         "states": states and states.split(","),
     }
-    recorded = read_choices(choices, skip_missing=skip_missing, **labels, **_columns(column))
+    recorded = read_choices(choices, skip_missing=skip_missing, **labels, **choice_columns(column))
     print(repr(recorded).strip("<>"))
     recorded = in_task(recorded, None if task is None else build_task(task, assignments(task_set)))
 
@@ -94,15 +94,6 @@ def _model(text: str) -> Any:
     if variant and not hasattr(model_class(name), "variant"):
         raise InputError(f"--model is {text!r}, but {name} has no variants.")
     return model_class(name).variant(variant) if variant else build_model(name, {})
-
-
-def _columns(texts: Texts) -> dict[str, Any]:
-    from trifactor.analysis.io.choices import USUAL_NAMES
-
-    columns = assignments(texts)
-    for role in columns:
-        require_known("role of a column", role, USUAL_NAMES)
-    return {role: False if name is False or name is None else str(name) for role, name in columns.items()}
 
 
 def _tables(fits: dict[str, Any], held_out: Any, per_participant: bool) -> dict[str, "pd.DataFrame"]:
