@@ -140,7 +140,7 @@ def bold_regressors(
     event: str | None = None,
     scans: int | None = None,
 ) -> pd.DataFrame:
-    """A row per scan, the first at time 0: the response to the `events` alone, and one for each signal.
+    """A row per scan, from time 0: the response to the `events` alone, and to each signal.
 
     Each event is an impulse, whose size is the signal less its mean. Signals are not orthogonalised.
 

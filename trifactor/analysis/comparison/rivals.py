@@ -10,7 +10,10 @@ STANDARD_ERRORS = 2.0
 
 
 def held_out_log_likelihood(basis: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Gaussian log-likelihood, up to a constant, cells × trials. Each stretch is predicted from the rest."""
+    """Gaussian log-likelihood, up to a constant, cells × trials. Each stretch is predicted from the rest.
+
+    Covariates and trend, which all rivals share, are taken out beforehand: a trend cannot be extrapolated.
+    """
     errors = cells.copy()
     scores = cells @ basis.T
     for fold in np.array_split(np.arange(cells.shape[1]), FOLDS):

@@ -110,7 +110,7 @@ def examine(
         for gains, members in drift_filters(without(cells[live], nuisance)):
             members = live[members]
             view, held_out = View(gains, cells[members], nuisance), []
-            baseline = held_out_log_likelihood(view.nuisance, view.cells).sum(axis=1)
+            baseline = held_out_log_likelihood(np.empty((0, trials)), view.cells).sum(axis=1)
             for at, (name, test) in possible.items():
                 basis = view.basis(test)
                 slopes[name][members] = view.slopes(test.regressors)
@@ -120,7 +120,7 @@ def examine(
                 results["p_value"][at, members] = _p_values(
                     view, test, basis, shuffles, results["p_value"][at, members]
                 )
-                held_out.append(held_out_log_likelihood(np.vstack([view.nuisance, basis]), view.cells))
+                held_out.append(held_out_log_likelihood(basis, view.cells))
                 results["held_out_log_likelihood"][at, members] = held_out[-1].sum(axis=1) - baseline
             block = np.ix_(list(possible), members)
             results["behind"][block], results["behind_error"][block] = leads(np.array(held_out))
