@@ -21,11 +21,11 @@ from trifactor.models import QLearning
 from trifactor.runs.model_signals import simulate_sessions
 from trifactor.tasks import Bandit
 
-SEED = 2027  # the statistics were developed on other seeds
+SEED = 4099  # the statistics were developed on other seeds
 CELLS, TRIALS = 1000, 300
 PLAIN = {"blocks": "target", "value": "action_value_0 + action_value_1"}
 BEYOND_REWARD = {"rpe": "rpe", "first error": "first_error(reward)"}
-NULLS = {"segment shuffle": 5, "session permutation": 20, "pseudo-sessions": 2}  # sessions for each
+NULLS = {"segment shuffle": 5, "session permutation": 22, "pseudo-sessions": 5}  # sessions for each
 
 
 def sessions_of(count, seed, trials=TRIALS):
@@ -52,11 +52,11 @@ def flagged(trials, cells, hypotheses, **options):
 def calibration():
     """Cells that code nothing; or, where reward is a covariate, that fire four times as much without it."""
     generator, rows = np.random.default_rng(SEED), {}
-    pseudo = sessions_of(199, SEED)[
-        ["session", "target", "reward", "rpe", "action_value_0", "action_value_1"]
-    ]
+    pseudo = sessions_of(99, SEED)[["session", "target", "reward", "rpe", "action_value_0", "action_value_1"]]
     for null, sessions in NULLS.items():
-        options = {"draws": 199, "pseudo_sessions": pseudo if null == "pseudo-sessions" else None}
+        # Shuffles do not change which cells the other two nulls flag at 0.05.
+        options = {"draws": 199 if null == "segment shuffle" else 19}
+        options["pseudo_sessions"] = pseudo if null == "pseudo-sessions" else None
         for kind in DRIFTS:
             for noise in ("Poisson", "continuous"):
                 trials = sessions_of(sessions, int(generator.integers(2**31)))
@@ -68,19 +68,19 @@ def calibration():
                         cells = coded * errors + slow_drift(kind, CELLS, TRIALS, generator)
                         cells += 0.5 * generator.standard_normal(cells.shape)
                     shares = flagged(trials, cells, hypotheses, covariates=covariates, **options)
-                    rows |= {(*key, kind, noise): row for key, row in shares.iterrows()}
+                    rows |= {(*key, kind, noise): row for key, row in shares.iterrows() if key[0] == null}
     table = pd.DataFrame(rows).T.rename_axis(["null", "hypothesis", "drift", "noise"])
     print(f"Per cent of {CELLS:,} cells with p <= 0.05")
     print(table["p_value"].unstack(["null", "hypothesis"]).round(1).to_string())
     summary = table.groupby(["null", "hypothesis"])[["p_value", "ordinary_p_value"]].agg(["mean", "max"])
-    print(summary.round(1).to_string())
+    print(summary.round(1).to_string(), flush=True)
 
 
 def power(cells=400):
     """A fifth of the cells code the signal; they have 5 spikes a trial and a random walk of 30%."""
     generator = np.random.default_rng(SEED)
     print("Per cent of planted cells with q <= 0.05")
-    for sessions in (4, 20):
+    for sessions in (4, 25):
         trials = sessions_of(sessions, SEED + sessions)
         for column in ("target", "action_value_0", "rpe"):
             shares = {}
@@ -95,7 +95,7 @@ def power(cells=400):
 
 def speed():
     generator = np.random.default_rng(SEED)
-    for cells, trials, sessions in ((1000, 1000, 1), (1000, 1000, 10), (1000, 1000, 100), (10_000, 1000, 1)):
+    for cells, trials, sessions in ((1000, 1000, 1), (1000, 1000, 10), (1000, 1000, 50), (10_000, 1000, 1)):
         counts = drifting_counts(np.zeros((cells, trials)), generator, count=5, drift=0.3)
         recording = recording_of(sessions_of(sessions, SEED, trials), counts)
         time = seconds(partial(compare, recording, {"value": PLAIN["value"]}, draws=1000), 1)

@@ -64,7 +64,7 @@ def test_figures_show_the_data(recording):
     raster, curves = plot_unit(recording, "a", "cue", 0, 0.4, by="reward").axes
     assert len(raster.collections[0].get_segments()) == 5
     assert [each.get_text() for each in curves.get_legend().get_texts()] == ["reward=0 (1)", "reward=1 (2)"]
-    assert plot_unit(calcium(recording), "a", "cue", 0, 0.4).axes[0].images[0].get_array().shape == (3, 8)
+    assert plot_unit(calcium(recording), "a", "cue", 0, 0.4).axes[0].images[0].get_array().shape == (2, 8)
     assert plot_population(recording, "cue", 0, 0.4, by="reward").axes[1].images[0].get_array().shape == (
         2,
         8,

@@ -80,7 +80,10 @@ def test_nwb_comes_back_intact(run, exported):
     ours, back = read_recording(run), read_recording(exported)
     np.testing.assert_equal(back.spikes, ours.spikes)
     pd.testing.assert_frame_equal(
-        *(compare(each, RIVALS, window=OUTCOME, draws=99).cells for each in (back, ours))
+        *(
+            compare(each, RIVALS, window=OUTCOME, where={"recorded": True}, draws=99).cells
+            for each in (back, ours)
+        )
     )
     np.testing.assert_equal(
         read_recording(exported, traces="rpe").traces["rpe"].values, run.steps["rpe"].to_numpy()
@@ -97,11 +100,17 @@ def test_nwb_comes_back_intact(run, exported):
 
 def test_a_laboratorys_photometry_file(tmp_path):
     pynwb = pytest.importorskip("pynwb")
-    file = pynwb.NWBFile("photometry", "one", datetime.datetime.now(datetime.UTC))
-    file.add_trial_column("licks", "Lick times.", index=True)
+    file = pynwb.NWBFile(
+        session_description="photometry",
+        identifier="one",
+        session_start_time=datetime.datetime.now(datetime.UTC),
+    )
+    file.add_trial_column(name="licks", description="Lick times.", index=True)
     for start in (1.0, 3.0):
-        file.add_trial(start, start + 1, licks=[start, start + 0.1])
-    file.add_acquisition(pynwb.TimeSeries("green", np.arange(50), unit="V", conversion=0.1, rate=10.0))
+        file.add_trial(start_time=start, stop_time=start + 1, licks=[start, start + 0.1])
+    file.add_acquisition(
+        pynwb.TimeSeries(name="green", data=np.arange(50), unit="V", conversion=0.1, rate=10.0)
+    )
     with pynwb.NWBHDF5IO(path := tmp_path / "lab.nwb", "w") as stream:
         stream.write(file)
     recording = read_recording(path)

@@ -30,6 +30,7 @@ class Recording:
     counts    window -> unit -> a value for each trial of the unit's session
     observed  unit -> rows of (start, stop), where it is known when the unit was listened to
     notes     what the reader noticed, which `compare` repeats
+    origin    the name of the trials' file, and each trial's row in it, for messages
     """
 
     trials: pd.DataFrame
@@ -39,11 +40,14 @@ class Recording:
     counts: Mapping[str, Mapping[Any, np.ndarray]] = field(default_factory=dict)
     observed: Mapping[Any, np.ndarray] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    origin: tuple[str, pd.Index] | None = None
 
     @property
     def table(self) -> UserTable:
         """The trials, for taking columns by name with messages that name them."""
-        return UserTable("The trial table", self.trials)
+        if self.origin is None or len(self.origin[1]) != len(self.trials):
+            return UserTable("The trial table", self.trials)
+        return UserTable(self.origin[0], self.trials.set_axis(self.origin[1]))
 
     def session_rows(self) -> dict[Any, np.ndarray]:
         """Each session's positions in `trials`."""

@@ -104,7 +104,7 @@ def plan_experiment(
     confusion = pd.crosstab(table["truth"], table["verdict"], normalize="index")
     table["identified"] = table["verdict"] == table["truth"]
     shares = table.groupby(["truth", "repeat"])[["detected", "identified"]].mean().groupby("truth")
-    power = shares.mean().join(shares.sem(), rsuffix="_error")
+    power = shares.mean().join(shares.sem().add_suffix("_error"))
     return Plan(
         confusion.reindex(index=kinds, columns=[*kinds, CANNOT_TELL], fill_value=0.0),
         power.reindex(kinds),

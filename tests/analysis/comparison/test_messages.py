@@ -63,7 +63,7 @@ def test_refusals(recording, hypotheses, options, message):
 
 def test_a_word_among_numbers_does_not_turn_them_into_labels(recording):
     typed = recording.with_columns(size=["1", "2", "oops"] * 200)
-    with pytest.raises(InputError, match='"size" holds numbers, but also "oops"'):
+    with pytest.raises(InputError, match='"size", row 2: found "oops"'):
         compare(typed, "size")
 
 

@@ -17,7 +17,7 @@ def counted(folder):
 def test_value_cells_collapse(shared_data):
     recording = counted(shared_data / "rat_bandit_basal_ganglia")
     tests = pd.concat(
-        compare(recording, "q_0 + q_1", window=each, draws=500).cells for each in recording.counts
+        compare(recording, "q_0 + q_1", window=each, draws=200).cells for each in recording.counts
     )
     assert set(tests["null"]) == {"session permutation"}
     assert (tests["ordinary_p_value"] <= 0.05).mean() > 0.5

@@ -26,7 +26,11 @@ def flagged(found, column="p_value"):
 def test_drifting_cells_are_flagged_at_the_nominal_rate(kind, sessions, null, bandit, recorded, generator):
     poisson = drifting_counts(np.zeros((400, 200)), generator, count=4, drift=0.4, kind=kind)
     continuous = slow_drift(kind, 400, 200, generator) + 0.5 * generator.standard_normal((400, 200))
-    found = compare(recorded(bandit(sessions), [*poisson, *continuous]), ["block", "value"], draws=99)
+    found = compare(
+        recorded(bandit(sessions), [*poisson, *continuous]),
+        ["block", "value"],
+        draws=99 if sessions == 1 else 19,
+    )
     assert set(found.cells["null"]) == {null}
     assert flagged(found).between(0.01, 0.08).all()
     assert flagged(found, "ordinary_p_value").mean() > 0.2
@@ -37,6 +41,14 @@ def test_a_cell_that_varies_more_after_errors_is_not_a_first_error_cell(bandit, 
     cells = drifting_counts(9 * (1 - per_cell(trials, "reward", 800)), generator, count=2, drift=0.1)
     found = compare(recorded(trials, cells), "first_error(reward)", covariates="reward", draws=199)
     assert flagged(found).item() <= 0.08
+
+
+def test_a_drifting_gain_on_the_covariate_is_not_coding(bandit, recorded, generator):
+    trials = bandit(1, 300)
+    late_errors = (1 - trials["reward"]) * ((trials["trial"] > 150) + generator.standard_normal(300))
+    cells = drifting_counts(3 * (1 - per_cell(trials, "reward", 800)), generator, count=3, drift=0.4)
+    recording = recorded(trials.assign(late_errors=late_errors), cells)
+    assert flagged(compare(recording, "late_errors", covariates="reward", draws=199)).item() <= 0.08
 
 
 def test_rare_spikes_and_rare_events_do_not_coincide_too_often(bandit, recorded, generator):

@@ -17,6 +17,7 @@ from trifactor.analysis.comparison.design import (
     describe_trials,
     design_of,
     formulas_of,
+    note_rare_values,
     refuse_constants,
 )
 from trifactor.analysis.comparison.regression import share_beyond_trend
@@ -78,6 +79,7 @@ def compare(
     recording, formulas = as_recording(recording), formulas_of(hypotheses)
     design = donors = design_of(recording.table, formulas, covariates, where or {})
     refuse_constants(design)
+    note_rare_values(design)
     longest = max(map(len, design.sessions.values()))
     if (draws or DRAWS) * longest > MAX_SHUFFLED:
         raise InputError(
@@ -88,6 +90,9 @@ def compare(
     responses, label = responses_of(recording, window, baseline)
     notes = [*recording.notes, *design.notes, *clock_notes(recording, window)]
     notes += _missing_responses(recording, design, responses)
+    with_units = set(recording.units["session"])
+    if idle := [each for each in design.sessions if each not in with_units]:
+        notes.append(f"Session {listing(idle)} has trials but no units.")
 
     def examined(wanted: Mapping[Any, np.ndarray], draws: int) -> Iterator[pd.DataFrame]:
         for session, units, cells, kept in _alike(recording, design, wanted):

@@ -15,6 +15,7 @@ from trifactor.core.errors import InputError
 Hypotheses = Mapping[str, Formula] | Sequence[str] | str
 NONE, CANNOT_TELL = "none", "cannot tell"
 MAX_HYPOTHESES = 50
+RARE = 2  # trials
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,18 @@ def refuse_constants(design: Design) -> None:
             if column.any():
                 where = listing(each for each, flat in zip(sessions, column, strict=True) if flat)
                 design.notes.append(f'Hypothesis "{hypothesis}": "{name}" is constant in session {where}.')
+
+
+def note_rare_values(design: Design) -> None:
+    """A mistyped label would otherwise become a regressor unnoticed."""
+    usable = np.concatenate(list(design.sessions.values()))
+    for hypothesis, series in design.hypotheses.items():
+        for name, values in zip(design.names[hypothesis], series[:, usable], strict=True):
+            if (count := np.count_nonzero(values != np.median(values))) <= RARE:
+                design.notes.append(
+                    f'Hypothesis "{hypothesis}": "{name}" sets only {count} of the trials apart, '
+                    "which can hardly reach significance."
+                )
 
 
 def describe_trials(trials: pd.DataFrame, marked: np.ndarray) -> str:

@@ -10,11 +10,13 @@ frequencies, so dividing by √S there leaves trials that are (nearly) independe
 
 import numpy as np
 from scipy.fft import dct, idct
+from scipy.ndimage import gaussian_filter1d
 
-from trifactor.analysis.comparison.regression import TREND
+from trifactor.analysis.comparison.regression import TREND, basis_of, centred, with_trend, without
 
 TIMESCALES = (0.7, 2.0, 6.0, 20.0, 60.0, 200.0)  # trials
 STRENGTHS = 3.0 ** np.arange(-1, 14)
+GAIN_SMOOTHING = 10.0  # trials
 
 
 def drift_filters(residuals: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -27,6 +29,25 @@ def drift_filters(residuals: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     power, rest = dct(residuals, norm="ortho")[:, TREND:] ** 2, spectra[:, TREND:]
     best = (np.log(power @ (1 / rest).T) + np.log(rest).mean(axis=1)).argmin(axis=1)
     return [(spectra[each] ** -0.5, np.flatnonzero(best == each)) for each in np.unique(best)]
+
+
+def with_steady_gain(cells: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """Take out the part of a rate's response to the covariates that waxes and wanes with the rate itself.
+
+    A cell whose rate doubles also answers a reward twice as strongly. Left in, that passes for coding
+    anything that sets early rewards apart from late ones. Signed responses have no such rate, and stay.
+    """
+    trend = basis_of(with_trend(covariates[:0]))
+    basis, level = basis_of(centred(covariates), trend), cells.mean(axis=1, keepdims=True)
+    if not len(basis):
+        return cells
+    response = (cells @ basis.T) @ basis
+    is_rate = (cells.min(axis=1, keepdims=True) >= 0) & (level > 0)
+    gain = centred(gaussian_filter1d(cells - response, GAIN_SMOOTHING)) / np.where(is_rate, level, np.inf)
+    change = without(gain * response, np.vstack([trend, basis]))
+    # 0 if the drift adds to the rate, and 1 if it multiplies it.
+    share = (change * cells).sum(axis=1) / np.maximum((change**2).sum(axis=1), np.finfo(float).tiny)
+    return cells - np.clip(share, 0, 1)[:, None] * change
 
 
 def whiten(series: np.ndarray, gains: np.ndarray) -> np.ndarray:

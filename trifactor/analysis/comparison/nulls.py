@@ -14,10 +14,11 @@ SHUFFLE, SESSIONS, PSEUDO = "segment shuffle", "session permutation", "pseudo-se
 
 @dataclass(frozen=True)
 class Shuffles:
-    """The session is rotated, cut in a few pieces, and rejoined in a random order.
+    """The session is rotated, cut at random in a few pieces, and rejoined with the last piece first.
 
     Neighbours stay together as under a circular shift, but there are more orders than trials, so that
-    p-values can be small, and a regular schedule of blocks is seldom laid back on itself.
+    p-values can be small, and a regular schedule of blocks is seldom laid back on itself. Other
+    orders of the pieces would mend some of the cuts, and now and then give back the session as it was.
     """
 
     trials: int
@@ -30,8 +31,7 @@ class Shuffles:
         trials, draws, generator = self.trials, self.draws, np.random.default_rng(self.seed)
         edges = np.sort(generator.integers(trials, size=(draws, PIECES + 1)), axis=1)
         edges[:, 0], edges[:, -1] = 0, trials
-        order = generator.random((draws, PIECES)).argsort(axis=1)
-        starts, lengths = (np.take_along_axis(each, order, axis=1) for each in (edges, np.diff(edges)))
+        starts, lengths = edges[:, -2::-1], np.diff(edges)[:, ::-1]
         shifts = starts - (lengths.cumsum(axis=1) - lengths) + generator.integers(trials, size=(draws, 1))
         orders = np.repeat(shifts.ravel(), lengths.ravel()).reshape(draws, trials)
         orders += np.arange(trials)

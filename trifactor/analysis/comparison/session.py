@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trifactor.analysis.comparison import nulls, regression
-from trifactor.analysis.comparison.drift import drift_filters, whiten
+from trifactor.analysis.comparison.drift import drift_filters, whiten, with_steady_gain
 from trifactor.analysis.comparison.regression import NEGLIGIBLE, basis_of, centred, unit_length, without
 from trifactor.analysis.comparison.rivals import held_out_log_likelihood, leads
 
@@ -98,11 +98,12 @@ def examine(
     live = np.flatnonzero(obstacles == "")
     possible = {at: (name, test) for at, (name, test) in enumerate(tests.items()) if not test.obstacle}
     if len(live) and possible:
-        cells, nuisance = centred(cells), basis_of(regression.with_trend(covariates))
+        plain, cells = centred(cells), centred(with_steady_gain(cells, covariates))
+        nuisance = basis_of(regression.with_trend(covariates))
         shuffles = nulls.Shuffles(trials, draws, seed)
         for at, (_, test) in possible.items():
             results["ordinary_p_value"][at, live] = regression.ordinary_p_values(
-                test.regressors, cells[live], covariates
+                test.regressors, plain[live], covariates
             )
             if test.null == nulls.SESSIONS:  # as published: the null itself allows for drift
                 unfiltered = View(np.ones(trials), cells[live], nuisance)

@@ -61,7 +61,11 @@ def _parse(text: str, trials: UserTable) -> Columns:
             raise InputError(f'Found the term "{text}"; expected the name of a trial column.')
     name = trials.require(text)
     values = trials.values(name)
-    return _indicators(name, values) if isinstance(values, pd.Categorical) else {name: values.astype(float)}
+    return (
+        _indicators(name, values, trials)
+        if isinstance(values, pd.Categorical)
+        else {name: values.astype(float)}
+    )
 
 
 def _has(trials: UserTable, text: str) -> bool:
@@ -90,7 +94,7 @@ def _call(function: str, argument: str, trials: UserTable) -> Columns:
     columns: Columns = {}
     for name, now in _parse(argument, trials).items():
         if function == "category":
-            columns |= _indicators(name, pd.Categorical(now))
+            columns |= _indicators(name, pd.Categorical(now), trials)
             continue
         is_flag = name in trials.columns and np.isin(now[~np.isnan(now)], (0, 1)).all()
         if function.startswith("first_") and not is_flag:
@@ -102,15 +106,13 @@ def _call(function: str, argument: str, trials: UserTable) -> Columns:
     return columns
 
 
-def _indicators(name: str, labels: pd.Categorical) -> Columns:
+def _indicators(name: str, labels: pd.Categorical, trials: UserTable) -> Columns:
     """A series of 0 and 1 for each label but the first."""
     levels = labels.categories
     numeric = pd.to_numeric(levels.astype(str).str.replace(",", "."), errors="coerce").notna()
     if numeric.any() and not numeric.all():
-        raise InputError(
-            f'The column "{name}" holds numbers, but also "{levels[~numeric][0]}", first in row '
-            f"{(labels == levels[~numeric][0]).argmax()} of the trials. Leave a missing value empty."
-        )
+        problem = "other rows hold numbers. Leave a missing value empty."
+        trials.refuse(name, np.isin(labels.codes, np.flatnonzero(~numeric)), problem)
     if len(levels) > MAX_LEVELS:
         raise InputError(
             f'The column "{name}" has {len(levels):,} different labels; the limit is {MAX_LEVELS}.'

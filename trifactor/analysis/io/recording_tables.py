@@ -30,7 +30,10 @@ def _other_columns(table: UserTable, *used: str | None) -> list[str]:
 
 
 def read_trials(table: UserTable) -> pd.DataFrame:
-    """Sessions as they first appear. Within one, trials by their number, or else as they stand."""
+    """Sessions as they first appear. Within one, trials by their number, or else as they stand.
+
+    The index keeps the rows' numbers in the file.
+    """
     session, trial = table.find(*SESSION), table.find(*TRIAL)
     keys = pd.DataFrame(
         {"session": np.asarray(table.labels(session)) if session else np.zeros(len(table), int)}
@@ -42,7 +45,7 @@ def read_trials(table: UserTable) -> pd.DataFrame:
     others = pd.DataFrame({name: table.values(name) for name in _other_columns(table, session, trial)})
     position = keys["trial"] if keys["trial"].dtype.kind in "if" else keys.index
     order = np.lexsort((position, pd.factorize(keys["session"])[0]))
-    return pd.concat([keys, others], axis=1).iloc[order].reset_index(drop=True)
+    return pd.concat([keys, others], axis=1).set_axis(table.cells.index).iloc[order]
 
 
 def read_units(table: UserTable) -> pd.DataFrame:
@@ -67,6 +70,8 @@ class Sessions:
 
     def of_unit(self, unit: Any, source: str) -> Any:
         listed = self.listed.get(match_key(unit), list(self.trials))
+        if len(listed) != 1 and self.listed and match_key(unit) not in self.listed:
+            raise InputError(f'{source} has unit "{unit}", but the table of units does not give its session.')
         if len(listed) != 1:
             raise InputError(
                 f'{source} does not say in which of {len(listed):,} sessions unit "{unit}" was recorded. Add '
@@ -135,7 +140,7 @@ def _jumps_back(unit: Any, earlier: float) -> str:
 
 def read_traces(table: UserTable, sessions: Sessions) -> dict[Key, Trace]:
     time, unit = table.require(*TIME, advice="Expected sample times in seconds."), table.find(*UNIT)
-    channels = _other_columns(table, time, unit, table.find(*SESSION), table.find(*TRIAL))
+    channels = _measured_columns(table, time, unit, table.find(*SESSION), table.find(*TRIAL))
     if not channels:
         raise InputError(f"{table.name} has times but no signal; expected a column for each channel.")
     times, traces = table.numbers(time), {}
@@ -155,11 +160,9 @@ def read_traces(table: UserTable, sessions: Sessions) -> dict[Key, Trace]:
 def read_counts(table: UserTable, sessions: Sessions) -> dict[str, dict[Key, np.ndarray]]:
     """Without a unit column, each column is a unit, and the one window is called "count"."""
     trial, unit = table.require(*TRIAL), table.find(*UNIT)
-    columns = _other_columns(table, trial, unit, table.find(*SESSION))
+    columns = _measured_columns(table, trial, unit, table.find(*SESSION))
     labels = table.labels(trial)
     keys = np.array([match_key(each) for each in labels.categories], object)[labels.codes]
-    # A column of text beside a unit column describes the unit; a number among it marks a damaged window.
-    columns = [name for name in columns if not (unit and _is_text(table, name))]
     if not columns:
         raise InputError(f"{table.name} has no counts; expected a column of numbers for each window.")
     values = {name: table.numbers(name, allow_missing=True) for name in columns}
@@ -178,11 +181,15 @@ def read_counts(table: UserTable, sessions: Sessions) -> dict[str, dict[Key, np.
     return counts
 
 
-def _is_text(table: UserTable, column: str) -> bool:
-    values = table.values(column)
-    return (
-        isinstance(values, pd.Categorical) and pd.to_numeric(values.categories, errors="coerce").isna().all()
-    )
+def _measured_columns(table: UserTable, *used: str | None) -> list[str]:
+    """The other columns, but for remarks. Text with any number among it is a damaged measurement."""
+
+    def is_text(column: str) -> bool:
+        values = table.values(column)
+        labels = values.categories if isinstance(values, pd.Categorical) else None
+        return labels is not None and not labels.astype(str).str.fullmatch(r"[-+.,\d]*\d[.,\deE+-]*").any()
+
+    return [name for name in _other_columns(table, *used) if not is_text(name)]
 
 
 def _in_trial_order(

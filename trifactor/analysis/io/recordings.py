@@ -11,7 +11,7 @@ from trifactor.analysis.io import recording_tables as tables
 from trifactor.analysis.io.pynapple_objects import as_table, observed_intervals
 from trifactor.analysis.io.recording_tables import Key
 from trifactor.analysis.io.tables import UserTable, listing, read_table
-from trifactor.analysis.recording import Recording, as_recording
+from trifactor.analysis.recording import Recording, Trace, as_recording
 from trifactor.core.errors import InputError
 from trifactor.core.run import Run
 
@@ -57,7 +57,8 @@ def _assemble(
     ordered = tables.read_trials(trial_table)
     described = tables.read_units(_open(sources["units"], "units")) if "units" in sources else None
     place = tables.Sessions(ordered, trial_table.name, described)
-    spikes, traces, counts = {}, {}, {}
+    spikes, counts = {}, {}
+    traces: dict[Key, Trace] = {}
     if isinstance(sources.get("spikes"), dict) or hasattr(sources.get("spikes"), "metadata"):
         spikes = tables.spikes_by_unit(sources["spikes"], place)
     elif "spikes" in sources:
@@ -80,13 +81,14 @@ def _assemble(
         return {names[key]: each for key, each in series.items()}
 
     return Recording(
-        ordered,
+        ordered.reset_index(drop=True),
         units,
         named(spikes),
         named(traces),
         {window: named(each) for window, each in counts.items()},
         named({key: observed[key[1]] for key in spikes if key[1] in observed}),
         (*notes, *unit_notes),
+        (trial_table.name, ordered.index),
     )
 
 
