@@ -32,7 +32,7 @@ def new_task():
 
 
 def closed_loop(model, watch=None):
-    """A function that runs the circuit on the task for about a given number of periods, and returns how many."""
+    """A function that runs the task for about a given number of periods, and returns how many."""
     task, spaces = new_task()
     live = model.start(spaces, np.random.default_rng(1))
     if watch:
@@ -104,9 +104,7 @@ def main() -> None:
             {name: Contender("benchmarks.circuit", name, TRIFACTOR_CACHE=cache) for name in names}, ROUNDS
         )
     engine, standalone = (results[name]["cost"] * 1e3 for name in names)
-    print(
-        f"CPU ms per simulated s: engine {engine:.2f}, standalone {standalone:.2f}, ratio {standalone / engine:.1f}"
-    )
+    print(f"CPU ms per s: engine {engine:.2f}, standalone {standalone:.2f}, ratio {standalone / engine:.1f}")
 
 
 if __name__ == "__main__":

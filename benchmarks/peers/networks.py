@@ -82,7 +82,10 @@ def hebbian_rates() -> b.Network:
     outputs = b.NeuronGroup(
         400, "dr/dt = (total / 20 - r) / (10*ms) : 1\ntotal : 1", method="euler", dt=1 * ms
     )
-    model = "dw/dt = r_post * (r_pre - r_post * w) / (10*second) : 1 (clock-driven)\ntotal_post = w * r_pre : 1 (summed)"
+    model = """
+        dw/dt = r_post * (r_pre - r_post * w) / (10*second) : 1 (clock-driven)
+        total_post = w * r_pre : 1 (summed)
+        """
     synapses = b.Synapses(inputs, outputs, model, method="euler", dt=1 * ms)
     count = _connect(synapses, 1, generator)
     synapses.w = 0.1 * generator.random(count)
@@ -115,7 +118,11 @@ def spike_timing() -> b.Network:
     synapses = b.Synapses(
         inputs,
         cell,
-        "w : 1\ndbefore/dt = -before / (20*ms) : 1 (event-driven)\ndafter/dt = -after / (20*ms) : 1 (event-driven)",
+        """
+        w : 1
+        dbefore/dt = -before / (20*ms) : 1 (event-driven)
+        dafter/dt = -after / (20*ms) : 1 (event-driven)
+        """,
         on_pre="ge += w; before += 0.0001; w = clip(w + after, 0, 0.01)",
         on_post="after -= 0.000105; w = clip(w + before, 0, 0.01)",
     )
@@ -126,7 +133,7 @@ def spike_timing() -> b.Network:
 
 
 def adaptive_exponential() -> b.Network:
-    """1,000 noisy adaptive exponential neurons with conductance synapses, one delay, and recorded voltages."""
+    """1,000 noisy adaptive exponential neurons with conductances, one delay, and recorded voltages."""
     equations = """
         dv/dt = (10*nS*(-65*mV - v + 2*mV*exp((v + 50*mV) / (2*mV))) - g*v - a + 200*pA) / capacitance
                 + mV * xi / sqrt(10*ms) : volt

@@ -1,4 +1,4 @@
-"""The hand-tuned workload in C++ standalone mode. It cannot call Python, so the task is written as equations."""
+"""The hand-tuned workload in C++ standalone mode. It cannot call Python, so the task is in equations."""
 
 import sys
 
@@ -21,7 +21,10 @@ task = b.NeuronGroup(
     1, "lead : 1\nlatest : 1\noverall : 1\nbaseline : 1\nerror : 1\nturn : integer", dt=period
 )
 task.baseline, task.turn = 0.5, -1
-sums = f"lead_post = fired_pre * (2 * int(i >= {work.neurons // 2}) - 1) : 1 (summed)\nlatest_post = fired_pre : 1 (summed)"
+sums = f"""
+    lead_post = fired_pre * (2 * int(i >= {work.neurons // 2}) - 1) : 1 (summed)
+    latest_post = fired_pre : 1 (summed)
+    """
 readout = b.Synapses(neurons, task, sums)
 readout.connect(i=np.arange(work.neurons), j=0)
 for updater in readout.summed_updaters.values():

@@ -1,6 +1,7 @@
 """Random networks give the same spikes and state on both engines.
 
-TRIFACTOR_RANDOM_NETWORKS=200 tries that many more, each with every pass switched off in turn; a quarter are compiled.
+TRIFACTOR_RANDOM_NETWORKS=200 tries that many more, each with every pass switched off in turn.
+A quarter of those are also compiled.
 """
 
 import os

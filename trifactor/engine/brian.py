@@ -116,14 +116,13 @@ class Network:
 
     def variables(self) -> dict[str, Any]:
         """The state of the network, without its monitors."""
-        found = {}
+        found: dict[int, tuple[str, Any]] = {}
         for item in self._simulated:
-            for name, variable in getattr(item, "variables", {}).items():
+            for name, variable in _variables(item).items():
                 # A pathway holds its delays in the name of its synapses.
                 owned = name == "delay" if isinstance(item, SynapticPathway) else _owns(item, variable)
                 if isinstance(variable, kinds.ArrayVariable) and owned:
-                    if name != "delay" or not isinstance(item, brian2.Synapses):
-                        found.setdefault(id(variable), (f"{self.name(item)}.{variable.name}", variable))
+                    found.setdefault(id(variable), (f"{self.name(item)}.{variable.name}", variable))
         return dict(found.values())
 
     def state(self) -> dict[str, Values]:
@@ -159,8 +158,8 @@ class Network:
         )
 
     def view(self, group: Any, name: str) -> Values:
-        if name not in getattr(group, "variables", {}):
-            known = sorted(key for key in getattr(group, "variables", {}) if not key.startswith("_"))
+        if name not in _variables(group):
+            known = sorted(key for key in _variables(group) if not key.startswith("_"))
             raise ValueError(
                 f'"{getattr(group, "name", group)}" has no variable "{name}"; it has {", ".join(known)}.'
             )
@@ -246,7 +245,7 @@ class Network:
         related = [
             getattr(item, role, None) for item in self.objects for role in ("group", "source", "target")
         ]
-        items = [*self.objects, *(item for item in related if hasattr(item, "_clock"))]
+        items: list[Any] = [*self.objects, *(item for item in related if hasattr(item, "_clock"))]
         for item in items:
             self._users_clocks.append((vars(item), "_clock", item._clock))
             item._clock = replacement(item._clock)
@@ -361,17 +360,15 @@ class Network:
         copies = [dict(space) for space in namespaces]
         texts = [getattr(item, "abstract_code", "") for item in objects]
         texts += [
-            getattr(value, "expr", "")
-            for item in self._simulated
-            for value in getattr(item, "variables", {}).values()
+            getattr(value, "expr", "") for item in self._simulated for value in _variables(item).values()
         ]
         used = set(re.findall(r"\w+", " ".join(texts)))
 
         def check() -> None:
             if (list(map(active, objects)), list(map(size, ends)), len(members)) != expected:
                 raise RuntimeError(
-                    "Objects were added, removed, connected or switched on or off after the Stepper was made. "
-                    "Make a new Stepper for the changed network."
+                    "Objects were added, removed, connected or switched on or off after the Stepper was "
+                    "made. Make a new Stepper for the changed network."
                 )
             with suppress(ValueError, TypeError, brian2.DimensionMismatchError):  # not everything compares
                 if namespaces == copies:
@@ -380,17 +377,18 @@ class Network:
                 for name in used & copy.keys():
                     if not np.array_equal(np.asarray(space.get(name)), np.asarray(copy[name])):
                         raise RuntimeError(
-                            f'The constant "{name}" was changed after the Stepper was made. Make a new Stepper, '
-                            "or make it a shared variable, which can be set between steps."
+                            f'The constant "{name}" was changed after the Stepper was made. Make a new '
+                            "Stepper, or make it a shared variable, which can be set between steps."
                         )
 
         return check
 
     def warn_of_invalid_values(self) -> None:
         """Brian2's warning about NaN or huge values after integration."""
-        for item in self._simulated:
-            if isinstance(item, brian2.Group):
-                item._check_for_invalid_states()
+        with np.errstate(over="ignore"):  # its limit is too large for float32
+            for item in self._simulated:
+                if isinstance(item, brian2.Group):
+                    item._check_for_invalid_states()
 
     def on_other_use(self, hand_back: Callable[[], None], retire: Callable[[], None]) -> None:
         """Call `hand_back` before Brian2 stores the network, and both before it runs or restores it."""
@@ -399,7 +397,9 @@ class Network:
         def full_state() -> Any:
             hand_back()
             clocks = {old.name: old._full_state() for _, name, old in self._users_clocks if name == "_clock"}
-            return type(network)._full_state(network) | clocks
+            own = {clock.name for clock, *_ in self._clocks}
+            state = type(network)._full_state(network) | clocks
+            return {name: part for name, part in state.items() if name not in own}
 
         def leave() -> None:
             del network._full_state, network.run, network.restore, network._leave_stepper
@@ -439,6 +439,10 @@ def _acts(item: Any) -> bool:
     return isinstance(item, CodeRunner) or type(item).run is not brian2.BrianObject.run
 
 
+def _variables(item: Any) -> Mapping[str, Any]:
+    return getattr(item, "variables", {})
+
+
 def _namespace(item: Any) -> Mapping[str, Any]:
     return getattr(item, "namespace", None) or _NO_NAMES
 
@@ -461,16 +465,27 @@ def _delay_steps(pathway: Any) -> Values:
 def _numbered_afresh(objects: list[Any]) -> dict[Any, str]:
     """Brian2 numbers unnamed objects through the whole process; number them within the network."""
     parents = {child.id: item for item in objects for child in item.contained_objects}
+    # The numbers do not tell the order of creation, as Brian2 reuses them. Its table of arrays does.
+    order = {id(variable): rank for rank, variable in enumerate(list(brian2.get_device().arrays))}
+
+    def age(item: Any) -> tuple[int, int, str]:
+        if item.id in parents:
+            return [child.id for child in parents[item.id].contained_objects].index(item.id), 0, ""
+        own = [order.get(id(value), 0) for value in _variables(item).values() if _owns(item, value)]
+        return max(own, default=0), len(item.name), item.name
+
     families = defaultdict(list)
     for item in objects:
         if found := AUTOMATIC_NAME.fullmatch(item.name):
-            families[found[1]].append((int(found[2] or 0), item.name))
+            families[found[1]].append(item)
+    ranks = {
+        item.id: rank for family in families.values() for rank, item in enumerate(sorted(family, key=age))
+    }
 
     def name(item: Any) -> str:
         text = item.name
         if found := AUTOMATIC_NAME.fullmatch(text):
-            rank = sorted(families[found[1]]).index((int(found[2] or 0), text))
-            text = f"{found[1]}_{rank}" if rank else found[1]
+            text = f"{found[1]}_{ranks[item.id]}" if ranks[item.id] else found[1]
         parent = parents.get(item.id)
         if parent is not None and text.startswith(f"{parent.name}_"):
             return name(parent) + text.removeprefix(parent.name)
@@ -700,7 +715,7 @@ class BlockReader:
                     raise ValueError(f'"{item.name}" writes the shared variable "{name}" at an event.')
                 mask = variable.conditional_write
                 if mask is not None and mask.name not in (parts.override_conditional_write or ()):
-                    # Brian2 keeps one mask for all variables, wherever they are from, and may apply the wrong one.
+                    # Brian2 keeps one mask for the variables of all groups, and may apply the wrong one.
                     if mask.name in code.text and indices[mask.name] != group.variables.indices[mask.name]:
                         raise UnsupportedFeature(
                             item.name, f'"{name}", which another group holds when refractory'

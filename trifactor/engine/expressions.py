@@ -88,7 +88,8 @@ ELEMENT = leaf("index", "k", "int")  # the neuron or synapse at hand
 PRE, POST = leaf("index", "pre", "int"), leaf("index", "post", "int")  # that synapse's two ends
 
 COMPARISONS = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne,
 }  # fmt: skip
 LOGIC = {"&": operator.and_, "|": operator.or_, "not": operator.not_}
 CASTS = {"int": np.int64, "float": np.float64, "single": np.float32}

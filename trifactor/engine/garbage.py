@@ -1,4 +1,4 @@
-"""Start-up makes millions of objects that all stay in use. Searching them for garbage takes a quarter of it."""
+"""Start-up makes many objects that all stay in use, so searching them for garbage is time lost."""
 
 import gc
 from collections.abc import Iterator

@@ -24,7 +24,7 @@ from .primitives import (
     sqrt,
 )
 
-# A stream's state: its key, the turns taken, the numbers per turn and per block, and the positions in the buffer.
+# A stream's state: its key, the turns taken, the numbers per turn and per block, and what is buffered.
 KEY, POSITION, SIZE, BLOCK, START, END = range(6)
 CHUNK = 32  # blocks are whole vectors long
 EDGES = 26  # a binomial with a mean of 5 exceeds this less often than 32 bits can tell
@@ -117,7 +117,7 @@ def next_turn(state: Any) -> int:
 def _make_binomial(numbers: Any, count: int, edges: Any) -> None:
     prepare_loops()
     for n in range(count):
-        passed = 0
+        passed = int64(0)
         for edge in range(EDGES):
             passed += int64(numbers[n] > edges[edge])
         numbers[n] = edges[EDGES] + edges[EDGES + 1] * passed
@@ -131,7 +131,7 @@ def binomial_block(numbers: Any, state: Any, turn: int, edges: Any) -> int:
 
 
 def binomial_edges(trials: int, probability: float) -> Any:
-    """Where 32 random bits pass from each count of the rarer outcome to the next; then an offset and a sign."""
+    """Where 32 random bits pass from one count of the rarer outcome to the next; an offset; a sign."""
     rarer = min(probability, 1 - probability)
     masses = [math.comb(trials, n) * rarer**n * (1 - rarer) ** max(trials - n, 0) for n in range(EDGES)]
     edges = [min(max(round(total * 2**32), 1), 2**32) - 2**31 - 1 for total in accumulate(masses)]

@@ -141,40 +141,38 @@ def prepare_loops() -> None:
     """
 
 
-@intrinsic(prefer_literal=True)
-def call_with_arrays(typing: Any, function: Any, table: Any, prototype: Any) -> Any:
-    """Call a function with the arrays whose addresses are in `table`, as pointers of the prototype's types.
-
-    Meanwhile x86 processors treat numbers below 1e-308 as zero: a trace that has decayed so far would
-    otherwise make every operation on it a hundred times slower.
-    """
-    pointers = tuple(types.CPointer(types.__dict__[name]) for name in prototype.literal_value.split())
-    signature = function.get_call_type(typing, pointers, {})
+@intrinsic
+def pointer(typing: Any, address: Any, dtype: Any) -> Any:
+    """An array as generated code sees it: indexed without checks, and free to pass to a function."""
+    kind = types.CPointer(dtype.instance_type)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        addresses = context.make_array(table)(context, builder, values[1]).data
-        arguments = [
-            builder.inttoptr(
-                builder.load(cgutils.gep(builder, addresses, number)), context.get_value_type(pointer)
-            )
-            for number, pointer in enumerate(pointers)
-        ]
+        return builder.inttoptr(values[0], context.get_value_type(kind))
 
-        def control_register(action: str, slot: Any) -> None:
-            kind = ir.FunctionType(ir.VoidType(), [slot.type])
-            builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{action}mxcsr"), [slot]
-            )
+    return kind(address, dtype), generate
 
-        x86 = platform.machine().lower() in ("x86_64", "amd64")
-        saved, flushing = (cgutils.alloca_once(builder, ir.IntType(32)) for _ in range(2))
-        if x86:
-            control_register("st", saved)
-            builder.store(builder.or_(builder.load(saved), ir.IntType(32)(0x8040)), flushing)
-            control_register("ld", flushing)
-        context.get_function(function, signature)(builder, arguments)
-        if x86:
-            control_register("ld", saved)
-        return context.get_dummy_value()
 
-    return types.none(function, table, prototype), generate
+def _swap_float_mode(builder: Any, keep: Any, add: Any) -> Any:
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return add
+    word = ir.IntType(32)
+    slot = cgutils.alloca_once(builder, word)
+    signature = ir.FunctionType(ir.VoidType(), [slot.type])
+    builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.sse.stmxcsr"), [slot])
+    before = builder.zext(builder.load(slot), add.type)
+    builder.store(builder.trunc(builder.or_(builder.and_(before, keep), add), word), slot)
+    builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.sse.ldmxcsr"), [slot])
+    return before
+
+
+FLUSH_TO_ZERO = 0x8040
+
+
+@_compiled_as(lambda keep, add: types.int64, _swap_float_mode)
+def swap_float_mode(keep: int, add: int) -> int:
+    """Change some bits of an x86 processor's floating-point mode, and return the mode as it was.
+
+    With FLUSH_TO_ZERO, numbers below 1e-308 count as zero. A trace that has decayed so far would otherwise
+    make every operation on it a hundred times slower.
+    """
+    return 0

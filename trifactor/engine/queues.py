@@ -12,14 +12,14 @@ from .operations import Pathway
 
 
 def by_source(pathway: Pathway) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A pathway's synapses sorted by the cell that triggers them, and where each cell's run of them starts."""
+    """A pathway's synapses sorted by the cell that triggers them, and where each cell's run starts."""
     sources = (pathway.connection.pre if pathway.side is PRE else pathway.connection.post).values
     counts = np.bincount(sources, minlength=len(pathway.events.space.values) - 1)
     return np.argsort(sources, kind="stable").astype(np.int32), np.concatenate([[0], np.cumsum(counts)])
 
 
 class Queue:
-    """`ring` holds the slots end to end, `counts` says how full each is, and `shape` is (now, slots, capacity)."""
+    """`ring` holds the slots end to end, `counts` their fill, and `shape` is (now, slots, capacity)."""
 
     grows = False
 

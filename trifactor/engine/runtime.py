@@ -90,7 +90,7 @@ def replay_spikes(
     if period[0] > 0:
         tick %= period[0]
         if position > 0 and ticks[position - 1] >= tick:
-            position = 0
+            position = int64(0)
     while position < total[0] and ticks[position] <= tick and count < size:
         space[count] = cells[position]
         count += 1
@@ -102,7 +102,7 @@ def replay_spikes(
 def find_pending(
     pending: Any, starts: Any, targets: Any, latest: Any, earlier: Any, row: int, first: int, base: int
 ) -> int:
-    """List (synapse, log entry) for the postsynaptic spikes that a row has missed, each synapse's latest first.
+    """List (synapse, log entry) for the spikes that a row has missed, each synapse's latest first.
 
     Every candidate is written, and kept only by moving on, because a branch here could not be predicted.
     """

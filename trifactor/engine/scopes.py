@@ -51,7 +51,8 @@ class Names:
 class Scope:
     """One function's values. Those that are used twice, or do not change in a loop, get a line of their own.
 
-    `driver` is the scope of `run_period`, which computes what depends on time alone; None in that scope itself.
+    `driver` is the scope of `run_period`, which computes what depends on time alone.
+    It is None in that scope itself.
     """
 
     def __init__(

@@ -241,7 +241,7 @@ class Reader:
 def _assuming(condition: Node, value: Node) -> Node:
     """Simplify a value that is used only where a condition holds.
 
-    The exact integrator multiplies by `int(not_refractory)` inside its exponentials, which are then constants.
+    The exact integrator has `int(not_refractory)` inside its exponentials, which become constants.
     """
 
     @cache

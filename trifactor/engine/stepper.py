@@ -165,8 +165,8 @@ class Stepper:
         steps = self._clocks.steps(duration) if math.isfinite(duration) else None
         if steps is None or not least <= steps < 2**53:
             raise ValueError(
-                f"{name} is {duration * 1e3:g} ms; it must be {'a positive' if least else 'a'} whole number of "
-                f"time steps of {self._clocks.dt * 1e3:g} ms."
+                f"{name} is {duration * 1e3:g} ms; it must be {'a positive' if least else 'a'} whole "
+                f"number of time steps of {self._clocks.dt * 1e3:g} ms."
             )
         return steps
 

@@ -108,8 +108,9 @@ def _warn_if_order_matters(block: Block, operation: Operation) -> None:
             aliases = aliases if aliases and np.isin(*ends).any() else []
         if passed_on or aliases:
             warnings.warn(
-                f'The outcome of "{block.code.owner}" can depend on the order of its elements, which read and write '
-                f'"{place.detail.name}". They run one after another, as in Brian2\'s C++ code; engine="brian2" may differ.',
+                f'The outcome of "{block.code.owner}" can depend on the order of its elements, which '
+                f'read and write "{place.detail.name}". They run one after another, as in Brian2\'s C++ '
+                'code; engine="brian2" may differ.',
                 stacklevel=6,
             )
             return

@@ -1,6 +1,6 @@
 """Defers what postsynaptic spikes do to a large matrix of synapses until each row is next needed.
 
-Walking down a column misses the processor's cache at every synapse. Instead each spike is noted in a log, with
+Walking down a column misses the processor's cache at every synapse. Instead each spike is logged, with
 the shared and postsynaptic values that its code reads. A row replays the log just before anything else uses
 its synapses or changes its presynaptic cell, so every synapse sees the same arithmetic in the same order.
 """
@@ -110,7 +110,7 @@ class Deferral:
         return bool(self.operation.writes & (other.reads | other.writes))
 
     def _rows_used(self, other: Operation) -> Events | None:
-        """The presynaptic events whose rows are all that a conflicting operation touches, if there are such."""
+        """The presynaptic events whose rows are all that a conflicting operation touches, if any."""
         domain, disturbed = other.domain, self._disturbed(other)
         read_at = {node.arguments[0] for node in disturbed}
         written_at = {place.arguments[0] for place in other.stores if place.detail in arrays_in(*disturbed)}
@@ -176,7 +176,7 @@ class Deferral:
         )
 
     def applied(self) -> Program:
-        """The program with the pathway deferred, or as it was if something else needs all rows in every step."""
+        """The program with the pathway deferred, unless something else needs all rows in every step."""
         conflicting = [
             other
             for other in self.program.operations

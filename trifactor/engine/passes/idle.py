@@ -1,4 +1,4 @@
-"""Skips loops, and rows of synapses, while a factor that they share is zero or a shared condition is false."""
+"""Skips loops, and rows of synapses, while a shared factor is zero or a shared condition is false."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from ..expressions import (
     Node,
     any_of,
     apply,
-    walk,
     arrays_in,
     as_condition,
     equals,
     split_linear,
+    walk,
 )
 from ..operations import Each, Level, Operation, Program, Stores
 

@@ -47,7 +47,7 @@ class Layouts:
         if len(rows) * len(columns) != len(pre):
             return None
         shape = len(rows), len(columns)
-        full = (pre.reshape(shape).T == np.array(rows)).all() and (
+        full = (np.array(rows) == pre.reshape(shape).T).all() and (
             post.reshape(shape) == np.array(columns)
         ).all()
         return Matrix(rows, columns) if full else None
@@ -80,6 +80,7 @@ class Layouts:
 
     def _all_synapses(self, operation: Operation, connection: Connection) -> Loop:
         matrix = self.matrix(connection)
+        inner: tuple[str, ...]
         if matrix and (operation.uses(PRE) or operation.uses(POST)):
             inner = (f"for post in {_range(matrix.columns)}:", matrix.synapse)
             return Loop(inner, (f"for pre in {_range(matrix.rows)}:",), PRE)

@@ -1,0 +1,63 @@
+"""Each pass applies where it should. The random networks check that none changes results."""
+
+import brian2 as b
+import numpy as np
+import pytest
+from brian2 import ms
+
+from trifactor.engine import PASSES, Stepper
+
+pytestmark = pytest.mark.usefixtures("interpreted")
+# A line that only this pass writes, for the network below.
+SIGNS = {
+    "lazy_decay": "plastic_trace__scale[0] =",
+    "lazy_weights": "plastic_w__total[0] =",
+    "skip_idle": "cells_spike_thresholder__alarm",
+    "layouts": "k = pre * 200 + post",
+    "defer_columns": "def run_plastic_post_note(",
+    "regroup": "# dt / tau",
+}
+
+
+def plastic_network(size):
+    common = {"dt": 1 * ms, "method": "euler", "namespace": {"tau": 100 * ms}}
+    model = "dv/dt = open * drive / tau : 1\ndrive : 1\nopen : 1 (shared)"
+    cells = b.NeuronGroup(size, model, threshold="v > 1", reset="v = 0", name="cells", **common)
+    model = """
+        M : 1 (shared)
+        dtrace/dt = -trace / tau : 1 (clock-driven)
+        dw/dt = M * trace / tau : 1 (clock-driven)
+        """
+    plastic = b.Synapses(cells, cells, model, on_post="trace += drive_pre + v_post", name="plastic", **common)
+    plastic.connect()
+    return b.Network(cells, plastic)
+
+
+@pytest.mark.parametrize("name", SIGNS)
+def test_a_pass_is_found_from_the_equations_and_can_be_switched_off(name):
+    network = plastic_network(200)
+    assert SIGNS[name] in Stepper(network, 10 * ms).source
+    assert SIGNS[name] not in Stepper(network, 10 * ms, passes=set(PASSES) - {name}).source
+
+
+@pytest.mark.parametrize("modulator", [0.0, 0.7])
+def test_a_delayed_modulator_changes_eligible_weights_by_the_closed_form_amount(modulator):
+    network = plastic_network(2)
+    stepper, plastic = Stepper(network, 400 * ms), network["plastic"]
+    plastic.trace = [1, 0, 2, 0]
+    stepper.step()
+    plastic.M = modulator
+    stepper.step()
+    expected = modulator * np.array([1, 0, 2, 0]) * 0.99**400 * (1 - 0.99**400)
+    np.testing.assert_allclose(plastic.w[:], expected, rtol=1e-11, atol=0)
+
+
+def test_a_quiet_threshold_sees_a_write_between_steps():
+    network = plastic_network(2)
+    spikes = b.SpikeMonitor(network["cells"])
+    network.add(spikes)
+    stepper = Stepper(network, 10 * ms)
+    stepper.step()
+    stepper.view(network["cells"], "v")[1] = 2
+    stepper.step()
+    assert list(spikes.i) == [1] and spikes.t[0] == 10 * ms
