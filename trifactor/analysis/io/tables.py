@@ -5,6 +5,7 @@ import difflib
 import itertools
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -137,7 +138,7 @@ class UserTable:
     def _distinct(self, column: str) -> tuple[np.ndarray, pd.Series]:
         """Each row's index into the column's distinct texts. Text is slow, so each is handled once."""
         codes, distinct = pd.factorize(self.cells[self.require(column)])
-        texts = [str(each).strip() for each in distinct]
+        texts = [unicodedata.normalize("NFC", str(each)).strip() for each in distinct]
         return codes, pd.Series([*texts, ""], dtype=object)  # a missing cell's code is -1
 
     def _parse(self, column: str) -> tuple[np.ndarray, np.ndarray]:
