@@ -1,13 +1,15 @@
 """Calibration, power and speed of `compare`, and spike alignment against pynapple.
 
-    python -m benchmarks.cells [calibration] [power] [speed] [alignment]
+    python -m benchmarks.cells [calibration] [power] [speed] [alignment] [rats]
 
-Times are CPU seconds. Set OMP_NUM_THREADS=1 to keep the linear algebra on one core.
+`rats` needs the published recordings in ../shared/data. Times are CPU seconds.
+Set OMP_NUM_THREADS=1 to keep the linear algebra on one core.
 """
 
 import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -134,8 +136,67 @@ def alignment(units=100, spikes=100_000, trials=1000):
         )
 
 
+def rats(data=Path(__file__).parents[2] / "shared" / "data"):
+    def show(title, tests):
+        shares = (tests[["ordinary_p_value", "p_value", "q_value"]] <= 0.05).mean()
+        print(f"{title}: {len(tests):,} tests, per cent flagged {(100 * shares).round(1).to_dict()}")
+
+    folder = data / "rat_bandit_basal_ganglia"
+    recording = read_recording(folder / "trials.csv", counts=folder / "counts.csv")
+    for covariates in ((), "choice + previous(choice) * previous(reward)"):
+        tests = [
+            compare(recording, "q_0 + q_1", window=each, covariates=covariates).cells
+            for each in recording.counts
+        ]
+        show(f"Values beyond {covariates or 'nothing'}", pd.concat(tests))
+    show(
+        "Values by shuffles, before_poke",
+        compare(recording, "q_0 + q_1", window="before_poke", null="segment-shuffle", draws=499).cells,
+    )
+    trials = recording.trials.query("trial < 332")
+    cells = pd.read_csv(folder / "unrelated_motor_cortex.csv").query("trial < 332")
+    motor = read_recording(
+        trials, counts=pd.concat(cells.assign(session=each) for each in set(trials["session"]))
+    )
+    for null, draws in (("session-permutation", 19), ("segment-shuffle", 99)):
+        show(f"Motor cortex, {null}", compare(motor, "q_0 + q_1", null=null, draws=draws).cells)
+
+    folder = data / "rat_pallidum_preference"
+    recording = read_recording(folder / "trials.csv", counts=folder / "counts.csv")
+    for task in ("uncertain_outcome", "specific_cues"):
+        options = {"covariates": "sucrose + trial", "where": {"free_choice": 0, "task": task}, "draws": 2000}
+        for window in ("post_cue", "post_reward"):
+            tests = compare(recording, "sucrose:trial", window=window, **options).cells
+            rising = (tests["p_value"] <= 0.05) & (tests["effect"] > 0)
+            print(f"Pallidum, {task}, {window}: {rising.sum()} of {tests['p_value'].count()}")
+
+    folder = data / "rat_vta_dopamine_spikes"
+    recording = read_recording(
+        folder / "trials.csv", spikes=folder / "spikes.csv", units=folder / "units.csv"
+    )
+    rewarded = recording.trials.query("correct == 1")
+    drop = (rewarded["drops"] >= 2).astype(float)
+    expected = drop.groupby(rewarded["session"]).transform(
+        lambda each: each.ewm(alpha=0.1, adjust=False).mean().shift()
+    )
+    recording = recording.with_columns(
+        drop=drop.reindex(recording.trials.index), error=(drop - expected).reindex(recording.trials.index)
+    )
+    for covariates in ((), "drop"):
+        options = {
+            "window": ("drop_1_s", 1.1, 1.6),
+            "baseline": ("light_on_s", -2, 0),
+            "covariates": covariates,
+        }
+        print(
+            f"VTA, beyond {covariates or 'nothing'}",
+            compare(recording, "error", **options).cells.iloc[:, :5],
+            sep="\n",
+        )
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Not every test")
-    parts = {each.__name__: each for each in (calibration, power, speed, alignment)}
+    parts = {each.__name__: each for each in (calibration, power, speed, alignment, rats)}
     for part in sys.argv[1:] or parts:
         parts[part]()

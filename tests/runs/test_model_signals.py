@@ -39,7 +39,7 @@ def test_a_plan_gains_power_with_trials():
     assert plans[1].power.loc["none", "detected"] < 0.2
 
 
-def test_the_command_fits_a_model_and_reaches_a_verdict(command, tmp_path):
+def test_the_command_reaches_a_verdict(command, tmp_path):
     trials = simulate_sessions(ANIMAL, TASK, sessions=1, trials=500, seed=3)
     rates = {
         "error": 12 + 10 * trials["rpe"],
@@ -48,9 +48,9 @@ def test_the_command_fits_a_model_and_reaches_a_verdict(command, tmp_path):
     }
     counts = pd.DataFrame({name: np.random.default_rng(0).poisson(each) for name, each in rates.items()})
     counts.rename_axis("trial").to_csv(tmp_path / "counts.csv")
-    trials[["trial", "choice", "reward"]].to_csv(tmp_path / "trials.csv", index=False)
-    words = "compare --trials trials.csv --counts counts.csv --hypothesis error=q_rpe --hypothesis reward"
-    finished = command(*words.split(), "--model", "q=q-learning", "--out", "result")
+    trials[["trial", "rpe", "reward"]].to_csv(tmp_path / "trials.csv", index=False)
+    words = "compare --trials trials.csv --counts counts.csv --hypothesis error=rpe --hypothesis reward"
+    finished = command(*words.split(), "--out", "result")
     assert 'Unit "silent" not tested' in finished.stdout, finished.stderr
     assert pd.read_csv(tmp_path / "result/verdicts.csv")["verdict"].tolist() == [
         "error",

@@ -42,7 +42,7 @@ def plot_unit(
         places = trials.index.get_indexer(spikes["trial"])
         times, places = spikes["time"][places >= 0], places[places >= 0]
         colours = np.array(COLOURS)[trials.to_numpy()[places] % len(COLOURS)]
-        top.vlines(times, places, places + 1, colours, linewidth=0.8, rasterized=True)
+        top.vlines(times, places, places + 1, colours, linewidth=0.8, capstyle="projecting", rasterized=True)
     else:
         extent = start, stop, len(trials), 0
         image = top.imshow(activity.loc[trials.index], aspect="auto", extent=extent, interpolation="nearest")

@@ -7,11 +7,12 @@ import pandas as pd
 
 
 def as_table(source: Any) -> Any:
-    """An IntervalSet, Tsd or TsdFrame as a data frame. Anything else is returned as it is."""
+    """An IntervalSet, Ts, Tsd or TsdFrame as a data frame. Anything else is returned as it is."""
     if not type(source).__module__.startswith("pynapple"):
         return source
     if hasattr(source, "as_series"):
-        return pd.DataFrame({"time": source.t, "signal": source.values})
+        signal = {"signal": source.values} if hasattr(source, "values") else {}
+        return pd.DataFrame({"time": source.t, **signal})
     if hasattr(source, "as_dataframe"):
         table = source.as_dataframe()
         return table.rename_axis("time") if hasattr(source, "t") else table
