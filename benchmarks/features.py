@@ -2,8 +2,8 @@
 
     python -m benchmarks.features [WORD ...]     # only the rows whose name holds one of the words
 
-Each figure is the wall time of a fresh process with a warm cache, imports included. Peak memory is that of the
-largest process. The inputs are not those that the package was tuned on.
+Each figure is the wall time of a fresh process with a warm cache, imports included. Peak memory is that of
+the largest process. The inputs are not those that the package was tuned on.
 """
 
 import os
@@ -102,12 +102,14 @@ FEATURES = [
         (500_000, 5_000_000),
         "t.compare(t.read_recording('trials.csv', spikes='spikes{n}.csv'), dict(r='reward'), "
         "window=('outcome', 0, 1)).save('out')",
-        "compare --trials trials.csv --spikes spikes{n}.csv --window outcome:0:1 --hypothesis reward --out out",
+        "compare --trials trials.csv --spikes spikes{n}.csv --window outcome:0:1 "
+        "--hypothesis reward --out out",
     ),
     Feature(
         "Plan an experiment (cells)",
         (20, 200),
-        "t.plan_experiment(m.QLearning(), k.Bandit(hazard=0.03), dict(e='rpe', r='reward'), cells={n}, trials=300)",
+        "t.plan_experiment(m.QLearning(), k.Bandit(hazard=0.03), dict(e='rpe', r='reward'), "
+        "cells={n}, trials=300)",
         None,
     ),
     Feature(

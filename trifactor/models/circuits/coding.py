@@ -30,15 +30,15 @@ def count_inputs(spaces: Spaces) -> int:
 
 def shares(spaces: Spaces, observation: Any) -> np.ndarray:
     """The salience of what is lit, over its sum. One more pool, the last, fires when nothing is."""
-    lit = np.zeros(count_inputs(spaces) + 1)
-    if observation is not None and isinstance(spaces.observation, Discrete):
-        lit[observation] = 1
-    elif observation is not None:
-        lit[:-1] = np.ravel(observation)
+    if observation is None:
+        lit = [0] * count_inputs(spaces)
+    elif isinstance(spaces.observation, Discrete):
+        lit = [state == observation for state in range(spaces.states)]
+    else:
+        lit = np.ravel(observation).tolist()
     if spaces.salience is not None:
-        lit[:-1] *= spaces.salience
-    lit[-1] = not lit.any()
-    return lit / lit.sum()
+        lit = [on * gain for on, gain in zip(lit, spaces.salience, strict=True)]
+    return np.array([*lit, not any(lit)]) / (sum(lit) or 1)
 
 
 class NumberCode:

@@ -66,16 +66,15 @@ class SpikingPredictor(Circuit):
             prior_count = int(task.observation_space.n) * smile.concentration
         else:
             raise InputError(f"{cls.__name__} needs noise= for a sequence of numbers.")
-        # Curves fitted to the circuit's best odds on nine tasks. They lie above SMiLe's because of the
-        # threshold on release, and because with transitions each stimulus must notice a change by itself.
-        odds = smile.change_odds
-        extra = 30 * odds if smile.transitions else (10 if smile.noise is None else 26) * odds**2
-        model = cls(
-            change_odds=0.15 + extra,
-            prior_count=prior_count,
-            noise=smile.noise,
-            transitions=smile.transitions,
-        )
+        model = cls(prior_count=prior_count, noise=smile.noise, transitions=smile.transitions)
+        # The odds follow curves through the circuit's best ones on nine tasks. With plain symbols it is
+        # SMiLe, spike noise aside, and does best with no threshold. A threshold calls for higher odds.
+        if smile.transitions:
+            model = replace(model, change_odds=0.15 + 30 * smile.change_odds)
+        elif smile.noise is not None:
+            model = replace(model, change_odds=0.15 + 26 * smile.change_odds**2)
+        else:
+            model = replace(model, change_odds=0.8 * smile.change_odds, release_threshold=0)
         return replace(model, **overrides)
 
     @property
