@@ -1,10 +1,11 @@
+import sys
 from contextlib import contextmanager
 
 import brian2
 import numpy as np
 import pytest
 
-from trifactor.engine import compiler, runtime
+from trifactor.engine import compiler
 
 
 @pytest.fixture(autouse=True)
@@ -32,15 +33,15 @@ class Fenced:
 
 
 def _interpret(source, dtypes):
-    names = vars(runtime) | {"kernel": lambda function: function}
-    exec(source, names)
-    run_period = np.errstate(all="ignore")(names["run_period"])
-    return lambda arrays: lambda: run_period(*map(Fenced, arrays))
+    driver = np.errstate(all="ignore")(compiler.driver_of(source, kernel=lambda function: function))
+    return lambda arrays: compiler.Entry.of_python(lambda: driver(*map(Fenced, arrays)))
 
 
 @pytest.fixture
-def interpreting():
+def interpreting(monkeypatch):
     """Within this context, new steppers run their generated code as plain Python, with bounds checks."""
+    lost = []  # monitors run in a callback from C, which cannot pass an error on
+    monkeypatch.setattr(sys, "unraisablehook", lost.append)
 
     @contextmanager
     def context():
@@ -48,7 +49,8 @@ def interpreting():
             patch.setattr(compiler, "load", _interpret)
             yield
 
-    return context
+    yield context
+    assert not lost, lost[0].exc_value
 
 
 @pytest.fixture

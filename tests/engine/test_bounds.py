@@ -54,7 +54,7 @@ def test_compiled_with_numbas_bounds_checks():
     )
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
-    assert done.stdout.strip() == str(9 * 65), done.stderr
+    assert done.stdout.strip() == str(9 * 65) and "IndexError" not in done.stderr, done.stderr
 
 
 @pytest.mark.parametrize("code", ["y = table(t, pick)", "y = other"])

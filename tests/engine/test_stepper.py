@@ -255,6 +255,11 @@ def test_constants_and_seeds_are_not_part_of_the_code():
     assert len(sources) == 1
 
 
+def test_monitors_are_not_part_of_the_simulations_code():
+    plain, monitored = (Stepper(learner(monitored=flag)[0], PERIOD).source for flag in (False, True))
+    assert monitored.startswith(plain) and "def record(" in monitored
+
+
 @both_engines
 def test_single_precision_is_close(engine):
     runs = [

@@ -71,6 +71,7 @@ class Block:
     template: str  # Brian2's word for what kind of code it is
     code: Code
     dt: float
+    slot: str  # its place in the schedule, such as "thresholds"
     domain: Each | Events | Pathway
     arrays: dict[str, Any]  # what the template needs besides the code
     draws_by_element: bool = False
@@ -673,6 +674,7 @@ class BlockReader:
             template,
             code,
             item.clock.dt_,
+            item.when,
             domain,
             arrays,
             by_element,

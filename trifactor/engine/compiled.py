@@ -13,6 +13,7 @@ from .clocks import Clocks
 from .control import BAD_INDEX, END, NOW, PAUSE, new_control
 from .passes import optimise
 from .randomness import Brian2Random, FastRandom
+from .recorders import Recorder
 from .source import Source
 from .translation import Translation
 
@@ -37,14 +38,21 @@ class CompiledEngine:
         self._generators = translation.generators
         self.random = Brian2Random(seed) if random == "brian2" else FastRandom(seed, "block_random" in passes)
         program = optimise(translation.program, passes, self._queues)
-        source = Source(program, self.random, control)
-        self.source, self._arrays = source.text, source.arrays
+        self._lookouts = translation.lookouts
+        simulation, monitors = self._lookouts.divide(program)
+        self._sources = [Source(simulation, self.random, control, monitors=False)]
+        self._sources += [Source(monitors, self.random, control, monitors=True)] if self._recorders else []
+        self.source = "\n\n".join(source.text for source in self._sources)
         self._control = memoryview(control.values)
         self._growing = [queue for queue in self._queues.values() if queue.grows]
         for name in self._queues:
             network.check_queued(name, network.queued(name))
             self.set_queued(name, network.queued(name))
-        self._bind = compiler.load(self.source, [array.values.dtype for array in self._arrays])
+        self._binders = [
+            compiler.load(source.text, [array.values.dtype for array in source.arrays])
+            for source in self._sources
+        ]
+        self._recording: list[Recorder] = []
         self.find_arrays()
 
     def run(self, first: int, last: int) -> None:
@@ -52,10 +60,14 @@ class CompiledEngine:
         if self._generators:
             self.reload_spike_times()
         recording = [recorder for recorder in self._recorders if recorder.switch()]
+        if recording != self._recording:
+            self._recording, manned = recording, self._lookouts.manned.values
+            manned[:] = 0
+            manned[[recorder.lookout for recorder in recording]] = 1
         control[NOW], control[END] = first, last
         while control[NOW] < last:
             control[PAUSE] = 0
-            self._run()
+            self._entries[0].run()
             for recorder in recording:
                 recorder.flush()
             if control[PAUSE] and any([queue.make_room() for queue in self._growing]):  # noqa: C419
@@ -73,7 +85,11 @@ class CompiledEngine:
         self._reader.refresh()
         for times, count in self._generators:
             count.values[0] = len(times.values)
-        self._run = self._bind([array.values for array in self._arrays])
+        self._entries = [
+            bind([array.values for array in source.arrays])
+            for bind, source in zip(self._binders, self._sources, strict=True)
+        ]
+        self._lookouts.entry.values[:] = self._entries[-1].address, self._entries[-1].argument
 
     def queued(self, name: str) -> NDArray[Any]:
         return self._queues[name].contents() if name in self._queues else np.zeros((0, 2), dtype=np.int64)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import hashlib
 import os
 import pickle
@@ -10,6 +11,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -21,13 +23,28 @@ import platformdirs
 from numpy.typing import NDArray
 
 from . import runtime
-from .primitives import FLUSH_TO_ZERO, OPTIONS, pointer, swap_float_mode
+from .primitives import DRIVER_SIGNATURE, FLUSH_TO_ZERO, OPTIONS, pointer, swap_float_mode
 
 # Numba notices changes to a cached function's own file only, so the name of that file covers the engine too.
 ENGINE_DIGEST = hashlib.sha256(
     b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
 ).hexdigest()
-Binder = Callable[[list[NDArray[Any]]], Callable[[], None]]
+DRIVER = re.compile(r"@kernel\ndef (?P<name>run_period|record)\((?P<parameters>[^)]*)\):\n")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A driver bound to its arrays. Python calls `run`; compiled code calls `address` with `argument`."""
+
+    run: Callable[[], None]
+    address: int
+    argument: int
+    alive: object  # what must not be freed meanwhile
+
+    @classmethod
+    def of_python(cls, run: Callable[[], None]) -> Entry:
+        callback = DRIVER_SIGNATURE(lambda _: run())
+        return cls(run, ctypes.cast(callback, ctypes.c_void_p).value or 0, 0, callback)
 
 
 def cache_directory() -> Path:
@@ -37,41 +54,41 @@ def cache_directory() -> Path:
     )
 
 
-def load(source: str, dtypes: list[np.dtype[Any]]) -> Binder:
-    """Compile `run_period`. The result takes its arrays and returns a function that runs it on them."""
+def load(source: str, dtypes: list[np.dtype[Any]]) -> Callable[[list[NDArray[Any]]], Entry]:
+    """Compile generated source. The result binds its driver to arrays of these types."""
     code = re.sub(r" *#.*", "", source)  # comments quote numbers that are data to the code
     if numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        run_period = _checked(code)
-        return lambda arrays: partial(run_period, *arrays)
-    enter = _compiled(_taking_addresses(code, dtypes))
+        # The code then gets whole arrays, which know their length, and is not saved.
+        driver = driver_of(code, numba.njit(**OPTIONS))
+        return lambda arrays: Entry.of_python(partial(driver, *arrays))
+    address = _compiled(_taking_addresses(code, dtypes)).address
 
-    def bind(arrays: list[NDArray[Any]]) -> Callable[[], None]:
-        run = partial(enter, np.array([array.ctypes.data for array in arrays], dtype=np.int64))
-        run.arrays = arrays  # type: ignore[attr-defined]  # keeps the memory alive
-        return run
+    def bind(arrays: list[NDArray[Any]]) -> Entry:
+        table = np.array([array.ctypes.data for array in arrays], dtype=np.int64)
+        run = partial(DRIVER_SIGNATURE(address), table.ctypes.data)
+        return Entry(run, address, table.ctypes.data, (table, arrays))
 
     return bind
 
 
-def _taking_addresses(code: str, dtypes: list[np.dtype[Any]]) -> str:
-    """Make `run_period` take one table of addresses. Passing hundreds of arrays is slow."""
-    functions, _, driver = code.rpartition("@kernel\ndef run_period(")
-    parameters, _, body = driver.partition("):\n")
-    lines = [
-        f"{name} = pointer(addresses[{number}], np.{'uint8' if dtype.kind == 'b' else dtype.name})"
-        for number, (name, dtype) in enumerate(zip(re.findall(r"\w+", parameters), dtypes, strict=True))
-    ]
-    lines.append(f"float_mode = swap_float_mode(-1, {FLUSH_TO_ZERO})")
-    opening = "".join(f"    {line}\n" for line in lines)
-    return f"{functions}def run_period(addresses):\n{opening}{body}    swap_float_mode(0, float_mode)\n"
-
-
-@cache
-def _checked(code: str) -> Any:
-    """With NUMBA_BOUNDSCHECK=1 the code gets whole arrays, which know their length. It is not saved."""
-    names = vars(runtime) | {"kernel": numba.njit(**OPTIONS)}
+def driver_of(code: str, kernel: Callable[..., Any]) -> Any:
+    """Run generated source, with `kernel` applied to each function, and return its driver."""
+    names = vars(runtime) | {"kernel": kernel}
     exec(code, names)
-    return names["run_period"]
+    return names[DRIVER.split(code)[1]]
+
+
+def _taking_addresses(code: str, dtypes: list[np.dtype[Any]]) -> str:
+    """Make the driver take the address of a table of addresses. Passing hundreds of arrays is slow."""
+    functions, name, parameters, body = DRIVER.split(code)
+    lines = ["addresses = pointer(table, np.int64)"] + [
+        f"{array} = pointer(addresses[{number}], np.{'uint8' if dtype.kind == 'b' else dtype.name})"
+        for number, (array, dtype) in enumerate(zip(re.findall(r"\w+", parameters), dtypes, strict=True))
+    ]
+    if name == "run_period":
+        lines.append(f"float_mode = swap_float_mode(-1, {FLUSH_TO_ZERO})")
+        body += "    swap_float_mode(0, float_mode)\n"
+    return f"{functions}def enter(table):\n" + "".join(f"    {line}\n" for line in lines) + body
 
 
 @cache
@@ -84,12 +101,12 @@ def _compiled(code: str) -> Any:
     path = cache_directory() / f"{module.__name__}.py"
     on_disk = _publish(path, code)
     exec(compile(code, str(path), "exec"), vars(module))
-    signature = numba.void(numba.int64[::1])
+    compile_entry = partial(numba.cfunc, numba.void(numba.int64), error_model="numpy", _nrt=False)
     if on_disk:
         # An unwritable or damaged cache costs time, and nothing else.
         with contextlib.suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
-            return numba.njit(signature, cache=True, nogil=True, **OPTIONS)(module.run_period)
-    return numba.njit(signature, nogil=True, **OPTIONS)(module.run_period)
+            return compile_entry(cache=True)(module.enter)
+    return compile_entry()(module.enter)
 
 
 def _publish(path: Path, code: str) -> bool:

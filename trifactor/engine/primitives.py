@@ -18,6 +18,7 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_n
 helper = register_jitable(forceinline=False, **OPTIONS)
 inlined = register_jitable(forceinline=True, **OPTIONS)
 DRAW_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, ctypes.c_int64, ctypes.c_double)
+DRIVER_SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 Function = Callable[..., Any]
 
 
@@ -123,6 +124,17 @@ def _call_back(builder: Any, address: Any, *values: Any) -> Any:
 @_compiled_as(lambda address, stream, count, argument: types.float64, _call_back)
 def numpy_draw(address: int, stream: int, count: int, argument: float) -> float:
     return DRAW_SIGNATURE(int(address))(int(stream), int(count), float(argument))
+
+
+def _call_at(builder: Any, address: Any, argument: Any) -> None:
+    builder.call(
+        builder.inttoptr(address, ir.FunctionType(ir.VoidType(), [argument.type]).as_pointer()), [argument]
+    )
+
+
+@_compiled_as(lambda address, argument: types.none, _call_at)
+def call_at(address: int, argument: int) -> None:
+    DRIVER_SIGNATURE(int(address))(int(argument))
 
 
 def _prepare_loops(builder: Any) -> None:

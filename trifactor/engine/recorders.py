@@ -15,7 +15,8 @@ BUFFER_VALUES = 2**16  # per variable, unless a single step needs more
 
 
 class Recorder:
-    def __init__(self, block: Block, monitor: Monitor, ticks: int, control: Array) -> None:
+    def __init__(self, block: Block, monitor: Monitor, ticks: int, control: Array, lookout: int) -> None:
+        self.lookout = lookout
         self._block, self._monitor, self._control = block, monitor, control
         domain = block.domain
         self._width = domain.size if isinstance(domain, Each) else 1

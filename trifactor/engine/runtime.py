@@ -34,6 +34,7 @@ from .generator import (
     uniform_block,
 )
 from .primitives import (
+    call_at,
     ceil,
     clip,
     floor,

@@ -16,9 +16,14 @@ from .spelling import definition, listing, nest
 
 
 class Source:
-    """`text` is the source, and `arrays` are the arguments of its `run_period`."""
+    """`text` is the source, and `arrays` are the arguments of its last function, the driver.
 
-    def __init__(self, program: Program, random: FastRandom | Brian2Random, control: Array) -> None:
+    The driver of `monitors` is `record`, which deals with the current step only.
+    """
+
+    def __init__(
+        self, program: Program, random: FastRandom | Brian2Random, control: Array, monitors: bool
+    ) -> None:
         names = Names(program.labels)
         self._random = random
         self._driver = Scope(names, Operation("run_period", None).levels(), Counter(), None)
@@ -26,17 +31,16 @@ class Source:
         self._arrays = {array.name: array for array in (control, names.constants, names.integers)}
 
         steps = [line for operation in program.operations for line in self._call(operation)]
-        steps += [f"control[{NOW}] = step + 1", *nest([f"if control[{PAUSE}]:"], ["break"])]
         closing = [line for operation in program.closing for line in self._call(operation)]
-        body = [
-            *self._driver.lines[Level.CONSTANT],
-            *nest(
-                [f"for step in range(control[{NOW}], control[{END}]):"],
-                self._driver.lines[Level.TIME] + steps,
-            ),
-            *(nest([f"if control[{NOW}] == control[{END}]:"], closing) if closing else []),
-        ]
-        driver = definition("run_period", list(self._arrays), "", body)
+        steps = self._driver.lines[Level.TIME] + steps
+        if monitors:
+            body = [f"step = control[{NOW}]", *steps]
+        else:
+            steps += [f"control[{NOW}] = step + 1", *nest([f"if control[{PAUSE}]:"], ["break"])]
+            body = nest([f"for step in range(control[{NOW}], control[{END}]):"], steps)
+            body += nest([f"if control[{NOW}] == control[{END}]:"], closing) if closing else []
+        body = self._driver.lines[Level.CONSTANT] + body
+        driver = definition("record" if monitors else "run_period", list(self._arrays), "", body)
         self.text = "\n\n\n".join([*self._functions.values(), driver]) + "\n"
         self.arrays = list(self._arrays.values())
 

@@ -12,6 +12,7 @@ from .brian import Block
 from .clocks import Clocks
 from .errors import UnsupportedFeature
 from .expressions import ELEMENT, FALSE, POST, PRE, ZERO, Array, Node, as_condition, walk
+from .lookouts import Lookouts
 from .operations import Each, Events, Loop, Operation, Pathway, Program
 from .queues import Queue, queue_for
 from .recorders import Recorder
@@ -27,15 +28,24 @@ class Translation:
         self.recorders: list[Recorder] = []
         self.queues: dict[str, Queue] = {}
         self.generators: list[tuple[Array, Array]] = []  # spike times, and their number
+        self.lookouts = Lookouts(control)
+        slot, has_lookout = "", False
         for block in blocks:
+            # Monitors usually come between slots, or in the first or last. Any other needs a lookout made for it.
+            if not has_lookout and (block.monitor or block.slot != slot or slot in ("start", "end")):
+                self.program.operations.append(self.lookouts.new())
+            slot, has_lookout = slot if block.monitor else block.slot, block.monitor is not None
             if clocks.steps(block.dt) is None:
                 raise UnsupportedFeature(block.code.owner, "a dt that is no simple multiple of the others")
             self.program.operations += self._translate(block)
+        if not has_lookout:
+            self.program.operations.append(self.lookouts.new())
 
     def _translate(self, block: Block) -> list[Operation]:
-        reader = Reader(block.code, block.name, self.program.labels)
+        labels = {} if block.monitor else self.program.labels
+        reader = Reader(block.code, block.name, labels)
         time = self._clocks.variable("t", block.dt)
-        self.program.labels.setdefault(time, "t")
+        labels.setdefault(time, "t")
         operation = Operation(
             block.name,
             block.domain,
@@ -49,7 +59,7 @@ class Translation:
         )
         if block.monitor:
             ticks = -(-self._period // (self._clocks.steps(block.dt) or 1))
-            self.recorders.append(Recorder(block, block.monitor, ticks, self._control))
+            self.recorders.append(Recorder(block, block.monitor, ticks, self._control, self.lookouts.latest))
             return [self.recorders[-1].recording(operation, reader.temporaries, time)]
         if block.template == "threshold":
             return _threshold(block, operation, reader.temporaries["_cond"], time)

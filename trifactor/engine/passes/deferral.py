@@ -189,9 +189,8 @@ class Deferral:
         def convert(other: Operation) -> list[Operation]:
             if other is self.operation:
                 return [*self._replay(None, full), self._note()]
-            return (
-                [*self._replay(self._rows_used(other), other.due), other] if other in conflicting else [other]
-            )
+            replays = self._replay(self._rows_used(other), other.due) if other in conflicting else []
+            return [*(replace(replay, observer=other.observer) for replay in replays), other]
 
         program = self.program.map(convert)
         return replace(program, closing=self._replay(None, TRUE) + program.closing)
