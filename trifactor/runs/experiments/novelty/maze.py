@@ -44,7 +44,7 @@ def run(settings: Settings) -> Findings:
     figure, (left, right) = new_figure(1, 2, (11, 4.6), sharey=True)
     plot_episodes(left, table[table["agent"].isin(EXPLORERS)])
     plot_episodes(right, table[table["agent"].isin(["SurNoR", *LESIONS])])
-    capped = table.groupby(["agent", "seed"], sort=False)["capped"].any().groupby("agent", sort=False).mean()
+    capped = table.groupby(["agent", "seed"], sort=False)["capped"].any().groupby("agent", sort=False).sum()
     return Findings(
         _exploration_claims(table) + _relearning_claims(table, inside),
         {"maze_episodes": table, "maze_signals": inside},
@@ -62,7 +62,7 @@ def run(settings: Settings) -> Findings:
         },
         [
             f"No agent is dropped. An episode stops at {task.max_actions:,} actions and counts as that many. "
-            f"Agents that met it: {'; '.join(f'{agent} {share:.0%}' for agent, share in capped.items())}."
+            f"Agents that met it: {'; '.join(f'{agent}: {count}' for agent, count in capped.items())}."
         ],
     )
 
