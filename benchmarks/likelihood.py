@@ -14,7 +14,7 @@ import numpy as np
 from trifactor import read_choices, replay, simulate
 from trifactor.core.choices import Choices
 from trifactor.models.reinforcement.surnor import SurNoR
-from trifactor.runs.likelihood import Likelihood
+from trifactor.runs.fits.likelihood import Likelihood
 from trifactor.tasks.trap_maze import TrapMaze
 
 STATES, ACTIONS, GOAL = 11, 4, 0

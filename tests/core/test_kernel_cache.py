@@ -12,7 +12,7 @@ import trifactor
 
 SIMULATE = """
 from trifactor.models.reset.table_td import TableTD
-from trifactor.runs.compiled_loop import _loop
+from trifactor.runs.loops.compiled_loop import _loop
 from trifactor.runs.simulation import simulate
 from trifactor.tasks.target_search import TargetSearch
 

@@ -128,7 +128,7 @@ def _measured(recording: Recording, impulses: dict[Any, Any], sensor: Sensor | N
 
 
 def haemodynamic_response(time: np.ndarray) -> np.ndarray:
-    """The canonical difference of two gamma densities, with an area of 1: it peaks at 5 s and dips at 16 s."""
+    """The canonical difference of two gamma densities, of area 1: it peaks at 5 s and dips at 16 s."""
     return (gamma.pdf(time, 6) - gamma.pdf(time, 16) / 6) * 6 / 5
 
 

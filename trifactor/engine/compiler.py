@@ -95,13 +95,14 @@ def _taking_addresses(code: str, dtypes: list[np.dtype[Any]]) -> str:
 def _compiled(code: str) -> Any:
     module = ModuleType("trifactor_" + hashlib.sha256((ENGINE_DIGEST + code).encode()).hexdigest()[:32])
     names = {name: value for name, value in vars(runtime).items() if not name.startswith("_")}
-    kernel = numba.njit(**(OPTIONS | {"no_cpython_wrapper": True}))
+    options: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
+    kernel = numba.njit(**options)
     vars(module).update(names, kernel=kernel, np=np, pointer=pointer, swap_float_mode=swap_float_mode)
     sys.modules[module.__name__] = module
     path = cache_directory() / f"{module.__name__}.py"
     on_disk = _publish(path, code)
     exec(compile(code, str(path), "exec"), vars(module))
-    compile_entry = partial(numba.cfunc, numba.void(numba.int64), error_model="numpy", _nrt=False)
+    compile_entry = partial(numba.cfunc, numba.void(numba.int64), error_model="numpy", _nrt=False)  # type: ignore[call-arg]
     if on_disk:
         # An unwritable or damaged cache costs time, and nothing else.
         with contextlib.suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):

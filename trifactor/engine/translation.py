@@ -31,7 +31,7 @@ class Translation:
         self.lookouts = Lookouts(control)
         slot, has_lookout = "", False
         for block in blocks:
-            # Monitors usually come between slots, or in the first or last. Any other needs a lookout made for it.
+            # Monitors usually come between slots, or in the first or last. Any other gets its own lookout.
             if not has_lookout and (block.monitor or block.slot != slot or slot in ("start", "end")):
                 self.program.operations.append(self.lookouts.new())
             slot, has_lookout = slot if block.monitor else block.slot, block.monitor is not None

@@ -20,7 +20,7 @@ from trifactor.core.errors import InputError, require_known
 from trifactor.core.parameters import check_number, parameters_of
 from trifactor.core.run import Run
 from trifactor.models.network import NetworkModel
-from trifactor.runs.session import Session
+from trifactor.runs.loops.session import Session
 from trifactor.runs.simulation import run_session
 from trifactor.tasks.target_search import TargetSearch
 

@@ -17,7 +17,7 @@ from trifactor.core.run import Run
 from trifactor.core.signals import SIGNALS
 from trifactor.models.change_point.learner import Learner
 from trifactor.runs.catalogue import construct
-from trifactor.runs.fitting import Fit, fit
+from trifactor.runs.fits.fitting import Fit, fit
 from trifactor.runs.replaying import replay
 from trifactor.runs.simulation import simulate
 from trifactor.tasks.sequence import ObservationSequence

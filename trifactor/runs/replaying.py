@@ -13,10 +13,10 @@ from trifactor.core.provenance import describe
 from trifactor.core.record import Record, check_trace_size
 from trifactor.core.run import Run
 from trifactor.core.spikes import SpikeStore
-from trifactor.runs.parallel import run_jobs
-from trifactor.runs.recorded import in_task, session_of, steps_of
-from trifactor.runs.session import Session
+from trifactor.runs.loops.recorded import in_task, session_of, steps_of
+from trifactor.runs.loops.session import Session
 from trifactor.runs.simulation import run_session
+from trifactor.runs.studies.parallel import run_jobs
 
 
 def replay(

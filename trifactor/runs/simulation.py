@@ -14,14 +14,14 @@ from trifactor.core.provenance import describe, plain, versions
 from trifactor.core.record import Record
 from trifactor.core.run import Run
 from trifactor.models.network import ENGINES, NetworkModel
-from trifactor.runs.checkpoint import Checkpoint
-from trifactor.runs.compiled_loop import run_compiled
-from trifactor.runs.identity import identity
-from trifactor.runs.participants import Participant
+from trifactor.runs.loops.checkpoint import Checkpoint
+from trifactor.runs.loops.compiled_loop import run_compiled
+from trifactor.runs.loops.participants import Participant
+from trifactor.runs.loops.python_loop import run_in_python
+from trifactor.runs.loops.session import History, Session
+from trifactor.runs.loops.tabulation import tabulate
 from trifactor.runs.progress import progress_bar
-from trifactor.runs.python_loop import run_in_python
-from trifactor.runs.session import History, Session
-from trifactor.runs.tabulation import tabulate
+from trifactor.runs.studies.identity import identity
 
 _BRIAN2 = threading.RLock()  # it has global state, and a Dask worker may have several threads
 
@@ -97,7 +97,7 @@ def run_session(
 
 
 def _run_network(session: Session, engine: str, path: str | os.PathLike | None, label: str | None) -> History:
-    from trifactor.runs.network_participant import NetworkParticipant  # loads Brian2
+    from trifactor.runs.loops.network_participant import NetworkParticipant  # loads Brian2
 
     checkpoint = None if path is None else Checkpoint(path, identity(session, engine))
     with _BRIAN2:

@@ -7,7 +7,7 @@ from trifactor import InputError, Record
 from trifactor.analysis import performance
 from trifactor.core.contracts import spaces_of
 from trifactor.models import RateCircuit, SpikingCircuit
-from trifactor.runs.session import Session
+from trifactor.runs.loops.session import Session
 from trifactor.runs.simulation import run_session
 from trifactor.tasks import Bandit, TargetSearch, VolatileGaussian
 

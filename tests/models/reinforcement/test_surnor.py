@@ -7,7 +7,7 @@ import pytest
 from trifactor import InputError, Record, read_choices, replay, simulate
 from trifactor.models import SurNoR
 from trifactor.models.reinforcement.surnor import SYMBOLS, VARIANTS
-from trifactor.runs.likelihood import Likelihood
+from trifactor.runs.fits.likelihood import Likelihood
 from trifactor.tasks import TrapMaze
 
 

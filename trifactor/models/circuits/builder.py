@@ -1,7 +1,7 @@
 """The clock and the kinds of cell that all parts share.
 
 A part is written once for spiking and rate circuits. Its synapses move `emitted_pre` at each event: a
-spiking cell emits 1 at a spike, and a rate unit, which stands for a whole pool, emits rate × dt in every step.
+spiking cell emits 1 at a spike, and a rate unit, which stands for a whole pool, emits rate × dt per step.
 """
 
 from dataclasses import dataclass

@@ -50,7 +50,7 @@ class Circuit(NetworkModel):
         return parts.Builder(self.period, self.time_step, generator, spiking=self.spiking)
 
     def pool_sizes(self) -> tuple[int, int]:
-        """Prediction cells, and error cells, for each outcome. Rarer outcomes need more to be told from none."""
+        """Prediction cells, and error cells, per outcome. It takes more to tell rare outcomes from none."""
         raise NotImplementedError
 
     def add_surprise(self, builder: "parts.Builder", prior: np.ndarray) -> "NeuronGroup":

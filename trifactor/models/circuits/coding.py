@@ -30,6 +30,7 @@ def count_inputs(spaces: Spaces) -> int:
 
 def shares(spaces: Spaces, observation: Any) -> np.ndarray:
     """The salience of what is lit, over its sum. One more pool, the last, fires when nothing is."""
+    lit: list[float]
     if observation is None:
         lit = [0] * count_inputs(spaces)
     elif isinstance(spaces.observation, Discrete):
@@ -51,8 +52,8 @@ class NumberCode:
         each_side = np.ceil((self.reach + 2 * self.width) / spacing)
         if 2 * each_side + 1 > MAX_CHANNELS:
             raise InputError(
-                f"A noise of {noise:g} under a prior spread of {prior_spread:g} needs {2 * each_side + 1:,.0f} "
-                f"channels; the limit is {MAX_CHANNELS:,}."
+                f"A noise of {noise:g} under a prior spread of {prior_spread:g} needs "
+                f"{2 * each_side + 1:,.0f} channels; the limit is {MAX_CHANNELS:,}."
             )
         offsets = spacing * np.arange(-each_side, each_side + 1)
         self.middle, self.centres = prior_mean, prior_mean + offsets
@@ -62,7 +63,7 @@ class NumberCode:
     def tuning(self, value: float) -> np.ndarray:
         if abs(value - self.middle) > self.reach:
             raise InputError(
-                f"The observation {value:g} drives none of the circuit's channels, which cover {self.middle:g} "
-                f"± {self.reach:.3g}. Set prior_mean and prior_spread to suit the data."
+                f"The observation {value:g} drives none of the circuit's channels, which cover "
+                f"{self.middle:g} ± {self.reach:.3g}. Set prior_mean and prior_spread to suit the data."
             )
         return np.exp(-0.5 * ((value - self.centres) / self.width) ** 2)

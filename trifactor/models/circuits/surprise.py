@@ -11,7 +11,8 @@ CELLS = 10
 # `under_prior`. Confirmation spikes alone are `under_belief`. Their ratio is the Bayes factor S, so the
 # cells fire at 100 Hz × m S / (1 + m S).
 CELL_MODEL = """
-rate = appraising * full_rate * change_odds * under_prior / (change_odds * under_prior + under_belief + 1e-12) : Hz
+rate = appraising * full_rate * change_odds * under_prior
+       / (change_odds * under_prior + under_belief + 1e-12) : Hz
 under_prior : 1 (linked)
 under_belief : 1 (linked)
 """

@@ -8,8 +8,7 @@ import typer
 
 from trifactor.core.errors import InputError
 from trifactor.core.files import check_new_folder
-from trifactor.runs.cli.fit import Texts
-from trifactor.runs.cli.options import Seed, assignments, choice_columns, show_table
+from trifactor.runs.cli.options import Seed, Texts, assignments, choice_columns, show_table
 
 File = Path | None
 

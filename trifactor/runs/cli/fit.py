@@ -7,12 +7,18 @@ import typer
 
 from trifactor.core.errors import InputError
 from trifactor.core.files import check_new_folder
-from trifactor.runs.cli.options import Scheduler, Seed, Workers, assignments, choice_columns, show_table
+from trifactor.runs.cli.options import (
+    Scheduler,
+    Seed,
+    Texts,
+    Workers,
+    assignments,
+    choice_columns,
+    show_table,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Texts = list[str] | None
 
 
 def fit(
@@ -49,10 +55,10 @@ def fit(
     from trifactor.analysis.io.choices import read_choices
     from trifactor.analysis.io.csv_output import write_csv
     from trifactor.runs.catalogue import build_task
-    from trifactor.runs.cross_validation import cross_validate
-    from trifactor.runs.fitting import fit_search
-    from trifactor.runs.recorded import in_task
-    from trifactor.runs.search import searches_for
+    from trifactor.runs.fits.cross_validation import cross_validate
+    from trifactor.runs.fits.fitting import fit_search
+    from trifactor.runs.fits.search import searches_for
+    from trifactor.runs.loops.recorded import in_task
 
     models = {name: _model(name) for name in model}
     limits: dict[str, Any] = {"fixed": assignments(fixed), "bounds": assignments(bounds)}

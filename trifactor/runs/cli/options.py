@@ -10,6 +10,7 @@ from trifactor.core.errors import InputError, require_known
 if TYPE_CHECKING:
     import pandas as pd
 
+Texts = list[str] | None
 Seed = Annotated[int, typer.Option(help="Fixes all random numbers.")]
 Workers = Annotated[int | None, typer.Option(help="Processes to use. Default: one per core.")]
 Scheduler = Annotated[str | None, typer.Option(help="Address of a Dask scheduler, to use its workers.")]

@@ -10,8 +10,8 @@ from trifactor.analysis.behaviour import ideal_searcher, performance
 from trifactor.analysis.style import COLOURS, new_figure
 from trifactor.core.run import Run
 from trifactor.models.circuits.agent import RateCircuit, SpikingCircuit
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.target_search import TargetSearch
 
 LESSONS = {"short": TargetSearch(fixation_trials=100, fixed_target_trials=60), "paper's": TargetSearch()}

@@ -86,7 +86,7 @@ def _draw_task(axes: Axes, trials: pd.DataFrame, steps: pd.DataFrame, origin: fl
     for step in steps.itertuples():
         x, y = step.time - origin + MODEL.period * (0.5 + 0.24 * (columns - 1)), 0.2 * (1 - rows)
         axes.bar(x[CENTRE], 0.76, 0.92 * MODEL.period, bottom=-0.38, color="0.94")
-        for position in np.flatnonzero(TASK.spaces.decode(step.observation)):
+        for position in np.flatnonzero(TASK.spaces.decode(step.observation)).tolist():
             axes.plot(x[position], y[position], "o", markersize=3, color=SPOT_COLOURS[position])
         if step.observation:
             axes.plot(

@@ -13,8 +13,8 @@ from trifactor.core.run import Run
 from trifactor.models.circuits.agent import RateCircuit, SpikingCircuit
 from trifactor.models.reset.nnrl import NNRL
 from trifactor.models.reset.table_td import TableTD
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.target_search import TargetSearch
 
 # Each table model has a learning rate near its best.

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from trifactor.analysis.behaviour import ideal_searcher
 from trifactor.analysis.style import new_figure
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.experience_reset.claims import claims
 from trifactor.runs.experiments.experience_reset.conditions import (
     CONDITIONS,
@@ -25,6 +24,7 @@ from trifactor.runs.experiments.experience_reset.conditions import (
     with_spots,
 )
 from trifactor.runs.experiments.findings import Findings, Settings
+from trifactor.runs.studies.cells import Cell
 
 LABELS = {
     "success": "Success",

@@ -2,9 +2,9 @@
 
 from trifactor.analysis.style import new_figure
 from trifactor.models.reinforcement.planner import Planner
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
 from trifactor.runs.experiments.novelty.humans import episodes, plot_episodes
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.trap_maze import TrapMaze
 
 PLANNERS = {

@@ -6,9 +6,9 @@ from trifactor.analysis.style import new_figure
 from trifactor.analysis.summary import summarise
 from trifactor.models.circuits.agent import RateCircuit, SpikingCircuit
 from trifactor.models.circuits.explorer import RateMazeCircuit, SpikingMazeCircuit
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
 from trifactor.runs.experiments.novelty.humans import HUMANS, episodes, plot_episodes
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.bandit import Bandit
 from trifactor.tasks.trap_maze import TrapMaze
 

@@ -12,9 +12,9 @@ from trifactor.core.choices import Choices
 from trifactor.core.errors import InputError
 from trifactor.models.reinforcement.surnor import SurNoR
 from trifactor.models.reinforcement.temporal_difference import RandomChoice
-from trifactor.runs.cross_validation import cross_validate
 from trifactor.runs.experiments.findings import FIRST_SEED, Claim, Findings, Settings
-from trifactor.runs.fitting import fit
+from trifactor.runs.fits.cross_validation import cross_validate
+from trifactor.runs.fits.fitting import fit
 from trifactor.runs.replaying import replay
 
 FILE = "BehavData_SwitchState.csv"

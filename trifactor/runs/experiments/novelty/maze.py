@@ -9,10 +9,10 @@ from trifactor.analysis.style import new_figure
 from trifactor.core.run import Run
 from trifactor.models.reinforcement.surnor import SurNoR
 from trifactor.models.reinforcement.temporal_difference import QLearning, RandomChoice
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
 from trifactor.runs.experiments.novelty.humans import HUMANS, episodes, plot_episodes
 from trifactor.runs.simulation import simulate
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.trap_maze import CHAIN, STARTS, TRAPS, TrapMaze
 
 EXPLORERS = {

@@ -10,8 +10,8 @@ from trifactor.core.run import Run
 from trifactor.models.reinforcement.planner import Planner
 from trifactor.models.reinforcement.temporal_difference import QLearning
 from trifactor.models.reinforcement.upper_confidence import UCB1
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.bandit import Bandit
 
 # Each with the range of its rewards, which sets the size of the bonuses.

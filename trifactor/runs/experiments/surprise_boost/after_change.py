@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 
 from trifactor.analysis.change_points import error_after_change
 from trifactor.analysis.style import COLOURS, new_figure
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import FIRST_SEED, Claim, Findings, Settings
 from trifactor.runs.experiments.surprise_boost import published
 from trifactor.runs.experiments.surprise_boost.published import CELL, KEY, LEARNERS
 from trifactor.runs.simulation import simulate
+from trifactor.runs.studies.cells import Cell
 
 # The mean squared error five steps into segments of at least 100, and its standard error.
 PUBLISHED_STEP = 5

@@ -12,9 +12,9 @@ from trifactor.core.run import Run
 from trifactor.models.change_point.mixture import ExactBayes
 from trifactor.models.change_point.variational_smile import VariationalSMiLe
 from trifactor.models.circuits.predictor import RatePredictor, SpikingPredictor
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
 from trifactor.runs.experiments.surprise_boost import circuit_trace
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.volatile import VolatileCategorical, VolatileGaussian, VolatileTransitions
 
 
@@ -23,7 +23,7 @@ class Case(NamedTuple):
     or where that did better, a leak from all counts. `gains` is whether surprise is claimed to help."""
 
     task: Any
-    constant: dict[str, float]
+    constant: dict[str, Any]
     gains: bool
     smile: dict[str, float] = {}  # noqa: RUF012
 

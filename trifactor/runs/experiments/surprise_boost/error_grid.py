@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 
 from trifactor.analysis.style import COLOURS, new_figure
 from trifactor.analysis.summary import summarise
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
 from trifactor.runs.experiments.surprise_boost import published
 from trifactor.runs.experiments.surprise_boost.published import CELL, KEY, LEARNERS
+from trifactor.runs.studies.cells import Cell
 
 PUBLISHED_RUNS = 10
 RARE = 0.001  # at this hazard and below, runs are ten times as long and exact Bayes is too slow

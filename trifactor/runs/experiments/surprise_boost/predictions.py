@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from trifactor.analysis.style import COLOURS, new_figure
 from trifactor.core.run import Run
-from trifactor.runs.cells import Cell
 from trifactor.runs.experiments.findings import Claim, Findings, Settings
 from trifactor.runs.experiments.surprise_boost.published import LEARNERS
+from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.volatile import VolatileGaussian
 
 NOISE, HAZARD, STEPS = 0.5, 0.1, 500

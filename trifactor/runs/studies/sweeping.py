@@ -17,8 +17,8 @@ from trifactor.core.parameters import check_number, check_parameter_names
 from trifactor.core.record import Record
 from trifactor.core.run import Run
 from trifactor.runs.catalogue import construct
-from trifactor.runs.cells import Cell, Measure, run_cells
-from trifactor.runs.study_folder import StudyFolder
+from trifactor.runs.studies.cells import Cell, Measure, run_cells
+from trifactor.runs.studies.study_folder import StudyFolder
 
 MAX_CELLS = 100_000
 

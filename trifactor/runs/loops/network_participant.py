@@ -7,9 +7,9 @@ import numpy as np
 
 from trifactor.core.errors import InputError
 from trifactor.models.network import Live, Moment
-from trifactor.runs.checkpoint import Checkpoint
-from trifactor.runs.network_recording import Recorder
-from trifactor.runs.session import History, Session
+from trifactor.runs.loops.checkpoint import Checkpoint
+from trifactor.runs.loops.network_recording import Recorder
+from trifactor.runs.loops.session import History, Session
 
 
 class RecordedNetwork(Live):

@@ -12,7 +12,7 @@ import numpy as np
 from trifactor.core.errors import InputError, require_known
 from trifactor.core.kernel_task import KernelTask
 from trifactor.core.table import Table
-from trifactor.runs.session import MAX_STEPS, History, Session
+from trifactor.runs.loops.session import MAX_STEPS, History, Session
 
 TRANSITION = (
     *("trial", "stage", "observation", "action", "reward", "next_observation"),

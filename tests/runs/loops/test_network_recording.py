@@ -6,7 +6,7 @@ import xarray as xr
 import trifactor
 from trifactor import InputError, Record
 from trifactor.models import RateCircuit, SpikingCircuit
-from trifactor.runs import checkpoint, network_participant
+from trifactor.runs.loops import checkpoint, network_participant
 from trifactor.tasks import TargetSearch
 
 TASK = TargetSearch(fixation_trials=10, fixed_target_trials=0)

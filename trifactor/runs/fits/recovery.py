@@ -9,8 +9,8 @@ import pandas as pd
 
 from trifactor.core.choices import Choices
 from trifactor.core.parameters import check_number
-from trifactor.runs.fitting import STARTS, fit_search
-from trifactor.runs.search import Bounds, Search, search_for, searches_for
+from trifactor.runs.fits.fitting import STARTS, fit_search
+from trifactor.runs.fits.search import Bounds, Search, search_for, searches_for
 from trifactor.runs.simulation import simulate
 
 

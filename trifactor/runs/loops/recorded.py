@@ -17,7 +17,7 @@ from trifactor.core.kernel_task import KernelTask, TaskKernels
 from trifactor.core.kernels import kernel, memory
 from trifactor.core.parameters import check_number
 from trifactor.core.record import Record
-from trifactor.runs.session import Session
+from trifactor.runs.loops.session import Session
 from trifactor.tasks.target_search import CENTRE, SEARCH, TargetSearch
 
 STEP = np.dtype(

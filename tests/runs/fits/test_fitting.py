@@ -18,8 +18,8 @@ from trifactor import (
     simulate,
 )
 from trifactor.models import QLearning, RandomChoice, Sarsa, SurNoR, SurpriseActorCritic
-from trifactor.runs.likelihood import Likelihood
-from trifactor.runs.search import search_for
+from trifactor.runs.fits.likelihood import Likelihood
+from trifactor.runs.fits.search import search_for
 from trifactor.tasks import Bandit, TrapMaze
 
 TASK = Bandit(reverse_every=40)

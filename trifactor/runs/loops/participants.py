@@ -10,7 +10,7 @@ from trifactor.core.errors import InputError, require_known
 from trifactor.core.kernel_model import KernelModel
 from trifactor.core.record import check_trace_size
 from trifactor.core.table import Table
-from trifactor.runs.session import History, Session
+from trifactor.runs.loops.session import History, Session
 
 
 class Participant:

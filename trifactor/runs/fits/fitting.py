@@ -10,10 +10,10 @@ import pandas as pd
 
 from trifactor.core.choices import Choices
 from trifactor.core.errors import InputError
-from trifactor.runs.likelihood import Likelihood
-from trifactor.runs.optimising import Problem, optimise, without_idle_parameters
-from trifactor.runs.recorded import in_task
-from trifactor.runs.search import Bounds, Search, search_for
+from trifactor.runs.fits.likelihood import Likelihood
+from trifactor.runs.fits.optimising import Problem, optimise, without_idle_parameters
+from trifactor.runs.fits.search import Bounds, Search, search_for
+from trifactor.runs.loops.recorded import in_task
 
 STARTS = 6
 POOLED = "all"

@@ -16,7 +16,7 @@ from trifactor.core.provenance import versions
 from trifactor.core.run import Run
 
 INSTALLED = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")] + [
-    str(Path(__file__).parents[1])
+    str(Path(__file__).parents[2])
 ]
 PASSING_STATE = ("_np_random", "_np_random_seed", "spaces")
 

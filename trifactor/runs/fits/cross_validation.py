@@ -11,11 +11,11 @@ import pandas as pd
 from trifactor.core.choices import Choices
 from trifactor.core.errors import InputError
 from trifactor.core.parameters import check_number
-from trifactor.runs.fitting import STARTS, prepare, score
-from trifactor.runs.likelihood import Likelihood
-from trifactor.runs.optimising import Problem, optimise
-from trifactor.runs.recorded import in_task
-from trifactor.runs.search import Bounds, searches_for
+from trifactor.runs.fits.fitting import STARTS, prepare, score
+from trifactor.runs.fits.likelihood import Likelihood
+from trifactor.runs.fits.optimising import Problem, optimise
+from trifactor.runs.fits.search import Bounds, searches_for
+from trifactor.runs.loops.recorded import in_task
 
 
 def _folds(choices: Choices, folds: int) -> tuple[np.ndarray, str]:

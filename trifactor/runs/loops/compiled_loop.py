@@ -11,7 +11,7 @@ from trifactor.core.contracts import PERIOD
 from trifactor.core.kernel_model import FREE, NO_STAGE, ModelKernels
 from trifactor.core.kernel_task import KernelTask, TaskKernels
 from trifactor.core.kernels import compiled_kernel, kernel, memory
-from trifactor.runs.session import MAX_STEPS, History, Session
+from trifactor.runs.loops.session import MAX_STEPS, History, Session
 
 # Between calls the progress bar moves, Ctrl-C is heard and the model is checked. A step may take
 # nanoseconds or milliseconds, so the number of steps in a call follows the clock.

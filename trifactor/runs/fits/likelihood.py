@@ -11,7 +11,7 @@ from trifactor.core.choices import Choices
 from trifactor.core.kernel_model import NO_STAGE, KernelModel, ModelKernels
 from trifactor.core.kernels import compile_cached
 from trifactor.core.record import Record
-from trifactor.runs.recorded import session_of, steps_of
+from trifactor.runs.loops.recorded import session_of, steps_of
 from trifactor.runs.simulation import run_session
 
 

@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 
 from trifactor.core.contracts import declared
 from trifactor.core.kernel_task import KernelTask
-from trifactor.runs.session import History, Session
+from trifactor.runs.loops.session import History, Session
 
 
 def tabulate(session: Session, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:

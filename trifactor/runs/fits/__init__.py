@@ -1,0 +1,1 @@
+"""Fits models to recorded choices, and tests the fits."""

@@ -1,0 +1,1 @@
+"""The loops that lead a model through a task, and what they record."""

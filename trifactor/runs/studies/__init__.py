@@ -1,0 +1,1 @@
+"""Many runs at once: sweeps that resume, and the spreading of work."""
