@@ -88,3 +88,11 @@ def test_numbers_survive_saving(tmp_path_factory, values, marks):
     path = tmp_path_factory.mktemp("saved") / "table.csv"
     pd.DataFrame({"a": 1, "b": values}).to_csv(path, sep=marks[0], decimal=marks[1], index=False)
     assert list(read_table(path).numbers("b")) == values
+
+
+def test_a_closing_total_is_not_taken_for_data(tmp_path):
+    (path := tmp_path / "spikes.csv").write_text("unit,time\na,1.5\nb,2.5\nTotal:,4\n\n")
+    with pytest.raises(InputError, match=r'row 4: found "Total:".*summary'):
+        read_table(path)
+    path.write_text("unit,time\nmean,1.5\nmean,2.5\n")
+    assert len(read_table(path)) == 2

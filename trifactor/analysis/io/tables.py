@@ -24,6 +24,7 @@ SAMPLE_LINES = 200  # the separator and the header are looked for in these
 SEPARATORS = "\t;,|"
 MISSING = frozenset({"", "na", "n/a", "nan", "<na>", "#n/a", "null"})
 TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average"})
 DECIMAL_COMMA = r"[+-]?\d*,\d+(?:e[+-]?\d+)?"
 THOUSANDS = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
 
@@ -190,7 +191,19 @@ def read_table(source: TableSource, *, expect: Iterable[str] = (), name: str = "
             empty &= _blank(column)
     if empty.all():
         raise InputError(f"{table.name} has no rows of data.")
-    return table.select(~empty) if empty.any() else table
+    table = table.select(~empty) if empty.any() else table
+    _refuse_summary_row(table)
+    return table
+
+
+def _refuse_summary_row(table: UserTable) -> None:
+    """A spreadsheet's closing "Total" would otherwise pass for one more trial or unit."""
+    first = table.cells.iloc[:, 0]
+    if name_key(first.iloc[-1]) in SUMMARIES and len(first) > 1 and (first == first.iloc[-1]).sum() == 1:
+        raise InputError(
+            f'{table.name}, row {first.index[-1]}: found "{first.iloc[-1]}", which looks like a summary '
+            "of the rows above. Remove that row, or rename it if it is data."
+        )
 
 
 def _blank(column: pd.Series) -> np.ndarray:
