@@ -96,3 +96,10 @@ def test_a_closing_total_is_not_taken_for_data(tmp_path):
         read_table(path)
     path.write_text("unit,time\nmean,1.5\nmean,2.5\n")
     assert len(read_table(path)) == 2
+
+
+def test_labels_that_look_alike_are_one(tmp_path):
+    (path := tmp_path / "trials.csv").write_text(
+        "rat,n\nrat a,1\n Rat\N{NO-BREAK SPACE}a,2\n", encoding="utf-8"
+    )
+    assert list(read_table(path).labels("rat")) == ["rat a", "rat a"]

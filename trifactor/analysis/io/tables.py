@@ -107,10 +107,10 @@ class UserTable:
     def labels(self, column: str, *, allow_missing: bool = False) -> pd.Categorical:
         """Sorted categories: numbers if all cells are numbers, or else text.
 
-        Spellings that differ only in letter case or surrounding spaces become the first one met.
+        Spellings that differ only in letter case, width or the kind of space become the first one met.
         """
         codes, texts = self._distinct(column)
-        keys = texts.str.casefold()
+        keys = texts.str.normalize("NFKC").str.casefold()
         missing = keys.isin(MISSING)
         if not allow_missing:
             self.refuse(column, missing.to_numpy()[codes], "expected a label.")
