@@ -3,9 +3,10 @@
 import contextlib
 import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
@@ -34,38 +35,44 @@ def memory(**values: float) -> Any:
     return np.rec.array([tuple(values.values())], dtype=fields)[0]
 
 
-def compile_cached(function: Callable[..., Any], *kernels: Callable[..., Any]) -> Any:
-    """Compile `function`, a closure over `kernels`, and keep the machine code on disk.
+@cache
+def compiled_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel, compiled and kept on disk, to be called from Python with its arguments in a tuple.
 
     Numba notices edits only to the file of the function that it caches, not to what that calls. So the
     cache is named by a digest of all the package's sources, and is used only for the package's own
     kernels, and only while the files still are what this process imported.
     """
-    names = [f"{each.__module__}.{each.__qualname__}" for each in (function, *kernels)]
-    key = hashlib.sha256(" ".join([SOURCE_DIGEST, *names]).encode()).hexdigest()[:20]
+    # Not a closure: numba would look that up by its pickle, which differs between processes.
+    call = FunctionType(_call.__code__, {"__name__": __name__, "_target": function})
+    kernels, package = list(_with_enclosed(function)), Path(__file__).parents[1]
+    ours = all(
+        inspect.isfunction(each) and Path(inspect.getfile(each)).is_relative_to(package) for each in kernels
+    )
+    compile_lazily = numba.njit(error_model="numpy", nogil=True)
+    if not ours or source_digest() != SOURCE_DIGEST:
+        return compile_lazily(call)
+    names = [SOURCE_DIGEST, *(f"{each.__module__}.{each.__qualname__}" for each in kernels)]
     # A name of its own also keeps workers that compile different models out of each other's cache index.
-    function.__qualname__ = f"{function.__name__}_{key}"
-    compiled = numba.njit(error_model="numpy", nogil=True)(function)
-    package = Path(__file__).parents[1]
-    ours = all(Path(inspect.getfile(each)).is_relative_to(package) for each in (function, *kernels))
-    if ours and source_digest() == SOURCE_DIGEST:
-        with contextlib.suppress(RuntimeError):  # no folder can be written: compile in every process
-            compiled.enable_caching()
+    call.__qualname__ = f"call_{hashlib.sha256(' '.join(names).encode()).hexdigest()[:20]}"
+    compiled = compile_lazily(call)
+    with contextlib.suppress(RuntimeError):  # no folder can be written: compile in every process
+        compiled.enable_caching()
     return compiled
 
 
-@cache
-def compiled_kernel(function: Callable[..., Any], *callees: Callable[..., Any]) -> Any:
-    """One kernel compiled by itself, to be called from Python with its arguments in a tuple.
+_target: Callable[..., Any]  # each copy of `_call` has its own
 
-    If it is a closure over other kernels, list those as `callees`. A loop runs faster as such a kernel
-    than through `compile_cached`, which counts references to arrays in every pass.
-    """
 
-    def call(arguments: tuple[Any, ...]) -> Any:
-        return function(*arguments)
+def _call(arguments: tuple[Any, ...]) -> Any:
+    return _target(*arguments)  # noqa: F821
 
-    return compile_cached(call, function, *callees)
+
+def _with_enclosed(value: Any) -> Iterator[Any]:
+    """A function, and all that it is a closure over."""
+    yield value
+    for cell in getattr(value, "__closure__", None) or ():
+        yield from _with_enclosed(cell.cell_contents)
 
 
 @kernel

@@ -84,5 +84,4 @@ def with_rivals(learn: Callable[..., None]) -> Callable[..., None]:
         _report_rivals(state, context_of(state, observation), outcome, signals)
         learn(state, observation, action, reward, outcome, terminated, generator, signals)
 
-    report_and_learn.__qualname__ += f".{learn.__module__}"  # compiled code is cached by name
     return kernel(report_and_learn)

@@ -9,7 +9,7 @@ import numpy as np
 
 from trifactor.core.kernel_model import ModelKernels
 from trifactor.core.kernel_task import KernelTask, TaskKernels
-from trifactor.core.kernels import compile_cached
+from trifactor.core.kernels import compiled_kernel, kernel
 from trifactor.models.change_point.belief import ESTIMATE
 
 CHANGES = 500  # the tuning sequence holds about this many, within the two limits on its length
@@ -31,6 +31,7 @@ def can_tune_on(task: Any) -> bool:
 def _error_loop(model: ModelKernels, task: TaskKernels) -> Any:
     learn, (begin, transition) = model.learn, task
 
+    @kernel
     def total_error(
         belief: Any,
         world: Any,
@@ -50,7 +51,7 @@ def _error_loop(model: ModelKernels, task: TaskKernels) -> Any:
                 total += (signals[ESTIMATE + channel] - details[truths[channel]]) ** 2
         return total
 
-    return compile_cached(total_error, learn, *task)
+    return compiled_kernel(total_error)
 
 
 def tune(model: Any, name: str, task: Any) -> Any:
@@ -66,7 +67,7 @@ def tune(model: Any, name: str, task: Any) -> Any:
     def error(log_odds: float) -> float:
         belief, generator = candidate(log_odds).initial_state(task.spaces), np.random.default_rng(STREAM)
         scratch = np.zeros(len(task.columns)), np.zeros(len(model.signal_names(task.spaces)))
-        return loop(belief, task.start(), generator, steps, np.array(_truth_columns(task)), *scratch)
+        return loop((belief, task.start(), generator, steps, np.array(_truth_columns(task)), *scratch))
 
     best: float = min(COARSE_LOG_ODDS, key=error)
     for step in REFINEMENTS:

@@ -9,7 +9,7 @@ import numpy as np
 
 from trifactor.core.choices import Choices
 from trifactor.core.kernel_model import NO_STAGE, KernelModel, ModelKernels
-from trifactor.core.kernels import compile_cached
+from trifactor.core.kernels import compiled_kernel, kernel
 from trifactor.core.record import Record
 from trifactor.runs.loops.recorded import session_of, steps_of
 from trifactor.runs.simulation import run_session
@@ -19,6 +19,7 @@ from trifactor.runs.simulation import run_session
 def _compiled(kernels: ModelKernels) -> Any:
     begin, act, learn = kernels
 
+    @kernel
     def total(state: Any, steps: np.ndarray, uses_stage: bool, generator: Any, signals: np.ndarray) -> float:
         log_likelihood, between_trials = 0.0, True
         for index in range(len(steps)):
@@ -34,7 +35,7 @@ def _compiled(kernels: ModelKernels) -> Any:
             between_trials = terminated or step["truncated"]
         return log_likelihood
 
-    return compile_cached(total, *kernels)
+    return compiled_kernel(total)
 
 
 def _changeable(state: Any) -> Iterator[np.ndarray]:
@@ -77,7 +78,7 @@ class Likelihood:
             for array, start in naive if index else ():
                 array[...] = start
             self._generator.bit_generator.state = self._streams[index]
-            totals[index] = self._entry_point(state, steps, model.uses_stage, self._generator, signals)
+            totals[index] = self._entry_point((state, steps, model.uses_stage, self._generator, signals))
             if check:
                 model.check(state)
         return totals
@@ -90,7 +91,7 @@ class Likelihood:
         self._generator = sessions[0].model_generator()
         state = model.start(self.spaces, self._generator).state
         arguments = state, sessions[0].task.steps, True, self._generator, np.empty(0)  # type: ignore[attr-defined]
-        self._entry_point = _compiled(model.kernels).compile(tuple(map(numba.typeof, arguments)))
+        self._entry_point = _compiled(model.kernels).compile((numba.typeof(arguments),))
         self._kind = type(model)
 
     def _replayed(self, model: Any, key: tuple[Any, Any], steps: np.ndarray) -> float:

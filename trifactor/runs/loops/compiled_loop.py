@@ -79,7 +79,7 @@ def _loop(model: ModelKernels, task: TaskKernels) -> Any:
                 now.trial += 1
                 now.trials_left -= not is_lesson[now.stage]
 
-    return compiled_kernel(loop, *model, *task)
+    return compiled_kernel(loop)
 
 
 def _allocate(steps: int, details: int, signals: int) -> Columns:
