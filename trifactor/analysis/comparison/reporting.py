@@ -96,6 +96,7 @@ def evidence_figure(comparison: Comparison) -> Figure:
             parts, edges, stacked=True, color=[COLOURS[2], "0.75"], label=["significant", "not significant"]
         )
         bottom.set(xlabel="Effect")
+        bottom.locator_params(axis="x", nbins=4)
     axes[1, 0].locator_params(axis="y", integer=True)
     for row, label in zip(axes, ("Share of cells", "Cells"), strict=True):
         row[0].set_ylabel(label)

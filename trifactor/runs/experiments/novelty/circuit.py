@@ -12,7 +12,7 @@ from trifactor.runs.studies.cells import Cell
 from trifactor.tasks.bandit import Bandit
 from trifactor.tasks.trap_maze import TrapMaze
 
-MAZE = TrapMaze()
+MAZE = TrapMaze(max_actions=2000)  # without novelty a circuit can stay in the traps for 100,000 actions
 AGENTS = {
     "Spiking circuit": SpikingMazeCircuit(),
     "No noradrenaline": SpikingMazeCircuit(noradrenaline=0),
@@ -41,7 +41,8 @@ def _maze(settings: Settings) -> Findings:
     first = table[table["label"] == "1.1"].groupby("agent")["actions"].median()
     totals = table[table["block"] == 2].groupby(["agent", "seed"])["actions"].sum()
     second = totals.groupby("agent").median()
-    capped = table.groupby(["agent", "seed"])["capped"].any().groupby("agent").mean()
+    capped = table.groupby(["agent", "block", "seed"])["capped"].any()
+    first_capped = table[table["label"] == "1.1"].groupby("agent")["capped"].mean()
     intact = MAIN[0]
     claims = [
         Claim(
@@ -57,10 +58,14 @@ def _maze(settings: Settings) -> Findings:
         ),
     ]
     for agent in table["agent"].unique():
+        if agent != intact:
+            claims.append(
+                _median(f"{agent}: median actions to the first goal", first[agent], first_capped[agent])
+            )
+        share_capped = capped[agent].groupby("seed").any().mean()
         claims += [
-            *([Claim(f"{agent}: median actions to the first goal", first[agent])] if agent != intact else []),
-            Claim(f"{agent}: median actions in block 2", second[agent]),
-            Claim(f"{agent}: runs with an episode that met the cap (%)", 100 * capped[agent]),
+            _median(f"{agent}: median actions in block 2", second[agent], capped[agent][2].mean()),
+            Claim(f"{agent}: runs with an episode that met the cap (%)", 100 * share_capped),
         ]
     figure, axes = new_figure(1, 1, (8, 4.6))
     plot_episodes(axes, table)
@@ -70,6 +75,10 @@ def _maze(settings: Settings) -> Findings:
         "dropped. The circuit is not fitted to the humans, who explore faster and relearn more slowly."
     )
     return Findings(claims, {"circuit_episodes": table}, {"circuit_episodes": (figure, caption)})
+
+
+def _median(claim: str, actions: float, share_capped: float) -> Claim:
+    return Claim(claim + " (a lower bound, set by the cap)" * bool(share_capped >= 0.5), actions)
 
 
 def _bandit(settings: Settings) -> Findings:
