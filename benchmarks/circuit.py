@@ -14,6 +14,7 @@ import numpy as np
 
 from trifactor.core.contracts import spaces_of
 from trifactor.models import SpikingCircuit
+from trifactor.models.circuits import builder
 from trifactor.tasks import TargetSearch
 
 from .peers.race import Contender, race, serve, timed
@@ -79,6 +80,7 @@ def serve_standalone() -> None:
 
     closed_loop(model, note_inputs)(PERIODS)
     standalone.begin()
+    builder.NumpyCodeObject = None  # let the standalone device choose its own code objects
     network, period = model.build(new_task()[1], np.random.default_rng(1)), model.period * brian2.second
     for (group, name), rows in seen.items():
         cells, variable = network[group], network[group].variables[name]
