@@ -6,6 +6,7 @@ import pytest
 from brian2 import ms
 
 from trifactor.engine import PASSES, Stepper
+from trifactor.engine.passes import deferral
 
 pytestmark = pytest.mark.usefixtures("interpreted")
 # A line that only this pass writes, for the network below.
@@ -61,3 +62,46 @@ def test_a_quiet_threshold_sees_a_write_between_steps():
     stepper.view(network["cells"], "v")[1] = 2
     stepper.step()
     assert list(spikes.i) == [1] and spikes.t[0] == 10 * ms
+
+
+def both_engines(build, names):
+    results, sources = [], []
+    for engine in ("compiled", "brian2"):
+        stepper = Stepper(build(), 30 * ms, seed=1, engine=engine, random="brian2")
+        stepper.step()
+        stepper.step()
+        results.append(np.concatenate([stepper.snapshot()[name] for name in names]))
+        sources += [stepper.source] if engine == "compiled" else []
+    np.testing.assert_allclose(*results, rtol=1e-9, atol=1e-12)
+    return sources[0]
+
+
+@pytest.mark.parametrize("pool", [1, 4, 12])
+def test_links_are_followed_once_for_each_pool(pool):
+    def build():
+        units = b.NeuronGroup(24, "dx/dt = (i % 3) / (50*ms) : 1", method="euler", dt=1 * ms)
+        model = "dv/dt = near * (far - v) / (10*ms) : 1\nnear : 1 (linked)\nfar : 1 (linked)"
+        cells = b.NeuronGroup(24, model, method="euler", dt=1 * ms, name="cells")
+        cells.near = b.linked_var(units, "x", index=np.arange(24) // pool)
+        cells.far = b.linked_var(units, "x", index=1 + np.arange(24) // (2 * pool))
+        return b.Network(units, cells)
+
+    assert (f"pool_start in range(0, 24, {pool})" in both_engines(build, ["cells.v"])) == (pool > 1)
+
+
+@pytest.mark.parametrize("on_pre", [None, "w *= 0.9"])
+@pytest.mark.parametrize("start", [0, 3])
+def test_deferred_spikes_see_their_source_as_it_was_before_its_resets(on_pre, start, monkeypatch):
+    monkeypatch.setattr(deferral, "FEWEST_SPARSE", 1)
+
+    def build():
+        firing = {"threshold": "rand() < 0.03 * (1 + i)", "reset": "x += 1; y = x - y", "dt": 1 * ms}
+        cells = b.NeuronGroup(10, "x : 1\ny : 1", **firing)
+        on_post = "w = 0.5 * w + x_pre * y_pre + x_post"
+        synapses = b.Synapses(
+            cells[start:], cells, "w : 1", on_pre=on_pre, on_post=on_post, dt=1 * ms, name="plastic"
+        )
+        synapses.connect("(i + j) % 3 > 0")
+        return b.Network(cells, synapses)
+
+    assert "def run_plastic_post_save(" in both_engines(build, ["plastic.w"])

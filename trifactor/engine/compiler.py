@@ -10,7 +10,7 @@ import pickle
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -103,11 +103,23 @@ def _compiled(code: str) -> Any:
     on_disk = _publish(path, code)
     exec(compile(code, str(path), "exec"), vars(module))
     compile_entry = partial(numba.cfunc, numba.void(numba.int64), error_model="numpy", _nrt=False)  # type: ignore[call-arg]
-    if on_disk:
-        # An unwritable or damaged cache costs time, and nothing else.
-        with contextlib.suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
-            return compile_entry(cache=True)(module.enter)
-    return compile_entry()(module.enter)
+    with _vectorising_short_loops():
+        if on_disk:
+            # An unwritable or damaged cache costs time, and nothing else.
+            with contextlib.suppress(OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+                return compile_entry(cache=True)(module.enter)
+        return compile_entry()(module.enter)
+
+
+@contextlib.contextmanager
+def _vectorising_short_loops() -> Iterator[None]:
+    """LLVM unrolls a short loop whole. Only its SLP pass, off in numba by default, then vectorises it."""
+    config: Any = numba.config
+    before, config.SLP_VECTORIZE = config.SLP_VECTORIZE, 1
+    try:
+        yield
+    finally:
+        config.SLP_VECTORIZE = before
 
 
 def _publish(path: Path, code: str) -> bool:

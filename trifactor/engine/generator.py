@@ -50,7 +50,7 @@ def fill_bits(numbers: Any, key: Any, first: int, words: int) -> None:
 
 @inlined
 def as_uniform(bits: Any) -> Any:
-    return (float64(bits) + (2.0**31 + 0.5)) * 2.0**-32
+    return multiply_add(float64(bits), 2.0**-32, 0.5 + 2.0**-33)
 
 
 @inlined

@@ -116,6 +116,11 @@ def multiply_add(a: Any, b: Any, c: Any) -> Any:
     return a * b + c
 
 
+@_compiled_as(lambda total, term: total, lambda builder, *values: builder.fadd(*values, flags=("reassoc",)))
+def add_in_any_order(total: Any, term: Any) -> Any:
+    return total + term
+
+
 def _call_back(builder: Any, address: Any, *values: Any) -> Any:
     signature = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
     return builder.call(builder.inttoptr(address, signature.as_pointer()), values)
@@ -151,6 +156,19 @@ def prepare_loops() -> None:
 
     It also keeps the function whole, which saves optimising it again inside its callers.
     """
+
+
+def _prefetch(builder: Any, array: Any, index: Any) -> None:
+    if isinstance(array.type, ir.PointerType):  # with bounds checks on, arrays are not pointers
+        address, word = builder.bitcast(builder.gep(array, [index]), cgutils.voidptr_t), cgutils.int32_t
+        signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, into all caches, as data
+
+
+@_compiled_as(lambda array, index: types.none, _prefetch)
+def prefetch(array: Any, index: int) -> None:
+    """Ask the processor to start loading an element into its cache."""
 
 
 @intrinsic

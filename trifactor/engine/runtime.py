@@ -34,6 +34,7 @@ from .generator import (
     uniform_block,
 )
 from .primitives import (
+    add_in_any_order,
     call_at,
     ceil,
     clip,
@@ -42,12 +43,15 @@ from .primitives import (
     inlined,
     lowest_bit,
     numpy_draw,
+    prefetch,
     prepare_loops,
     rint,
     sqrt,
     trunc,
     where,
 )
+
+HALF_WORD = 2**32
 
 
 @helper
@@ -101,25 +105,47 @@ def replay_spikes(
 
 @helper
 def find_pending(
-    pending: Any, starts: Any, targets: Any, latest: Any, earlier: Any, row: int, first: int, base: int
+    pending: Any, candidates: Any, targets: Any, latest: Any, earlier: Any, start: int, stop: int, first: int
 ) -> int:
-    """List (synapse, log entry) for the spikes that a row has missed, each synapse's latest first.
+    """List the log entries from `first` on that a row of synapses has missed, each synapse's latest first.
 
-    Every candidate is written, and kept only by moving on, because a branch here could not be predicted.
+    An item is one word, (entry + 1) × HALF_WORD + synapse; `latest` and `earlier` hold its upper half.
+    Fetching and sifting are separate loops, so that no fetch waits for the one before.
     """
     prepare_loops()
-    end = 0
-    for synapse in range(starts[row], starts[row + 1]):
-        after = latest[targets[synapse]]
-        pending[end], pending[end + 1] = synapse, after - 1 - base
-        end += 2 * (after > first)
-    item = 0
-    while item < end:
-        after = earlier[pending[item + 1]]
-        pending[end], pending[end + 1] = pending[item], after - 1 - base
-        end += 2 * (after > first)
-        item += 2
+    end, count, least = 0, stop - start, (first + 1) * HALF_WORD
+    for number in range(count):
+        candidates[number] = latest[targets[start + number]] + start + number
+    while count:
+        begin = end
+        for number in range(count):  # all are written, as a branch could not be predicted
+            pending[end] = candidates[number]
+            end += candidates[number] >= least
+        count = end - begin
+        for number in range(count):
+            entry, synapse = unpack(pending[begin + number])
+            candidates[number] = earlier[entry] + synapse
     return end
+
+
+@inlined
+def unpack(item: int) -> tuple[int, int]:
+    return (item >> 32) - 1, item & (HALF_WORD - 1)
+
+
+@inlined
+def prefetch_run(array: Any, start: int, stop: int) -> None:
+    for index in range(start, stop, 8):
+        prefetch(array, index)
+
+
+@helper
+def prefetch_rows(table: Any, starts: Any, space: Any, size: int, start: int, stop: int) -> None:
+    """Start loading the rows of all the cells that fired, so that their waits for memory overlap."""
+    for event in range(space[size]):
+        cell = space[event]
+        if (cell >= start) & (cell < stop):
+            prefetch_run(table, starts[cell], starts[cell + 1])
 
 
 @inlined

@@ -77,8 +77,11 @@ def _tests_moved_to_driver(operation: Operation, draws: DrawCode) -> Operation:
     if draws.in_loop:
         operation = replace(operation, needed=TRUE, row_needed=TRUE)
     shared_draws = any(draw.detail.shared for draw in operation.draws)
-    if operation.shared_stores or operation.fires or operation.loop.before or draws.always or shared_draws:
+    if operation.shared_stores or operation.loop.before or draws.always or shared_draws:
         return operation
+    if operation.fires:  # an idle threshold must still empty its list
+        listed = apply(">", operation.fires[0].count, 0)
+        return replace(operation, due=operation.due & (operation.needed | listed))
     events = operation.domain.events if isinstance(operation.domain, Pathway) else operation.domain
     anything_fired = apply(">", events.count, 0) if isinstance(events, Events) else TRUE
     return replace(operation, due=operation.due & operation.needed & anything_fired, needed=TRUE)

@@ -11,7 +11,7 @@ from .idle import skip_idle, skip_quiet_thresholds
 from .layouts import Layouts
 from .lazy_decay import make_decay_lazy
 from .lazy_weights import make_weights_lazy
-from .regroup import regroup
+from .regroup import free_sums, regroup
 from .single import narrow
 
 PASSES = ("lazy_decay", "lazy_weights", "skip_idle", "layouts", "defer_columns", "regroup", "block_random")
@@ -31,4 +31,4 @@ def optimise(program: Program, passes: Collection[str], queues: Mapping[str, Que
     program = program.map(narrow)
     if "defer_columns" in passes:
         program = defer_columns(program, layouts)
-    return program
+    return program.map(free_sums) if "regroup" in passes else program

@@ -18,16 +18,19 @@ from ..expressions import (
     PRE,
     STEP,
     TRUE,
+    ZERO,
     Array,
     Node,
     apply,
     arrays_in,
     constant,
     leaf,
+    rewriter,
     walk,
     with_arguments,
 )
 from ..operations import Each, Events, Level, Loop, Operation, Pathway, Program
+from ..runtime import HALF_WORD
 from .layouts import Layouts, fired
 
 # Below these numbers of synapses, columns stay in the cache well enough.
@@ -58,17 +61,18 @@ def defer_columns(program: Program, layouts: Layouts) -> Program:
 class Deferral:
     def __init__(self, operation: Operation, pathway: Pathway, program: Program, layouts: Layouts) -> None:
         self.operation, self.pathway, self.program = operation, pathway, program
+        self.layouts = layouts
         self.matrix, self.starts = layouts.matrix(pathway.connection), layouts.row_starts(pathway.connection)
         events = pathway.events
         self.limit = SPIKES_PER_CELL * (events.stop - events.start)
         self.capacity = self.limit + events.stop - events.start + 1
-        # Entries are numbered for ever, and stored from `base`, so that emptying the log is one assignment.
-        self.length, self.base = self._array("log_length", 1)[0], self._array("log_base", 1)[0]
+        self.length = self._array("log_length", 1)[0]
         self.cursors = self._array("log_cursors", len(self.starts.values))  # each row's first entry to replay
         self.cells = self._array("log_cells", self.capacity, np.int32)
-        self.latest = self._array("log_latest", events.stop)  # one past each cell's last entry
+        self.latest = self._array("log_latest", events.stop)  # each cell's last entry; see find_pending
         self.earlier = self._array("log_earlier", self.capacity)  # the same, as it was before each entry
-        self.pending = self._array("pending", 2 * self.capacity, np.int32)
+        self.pending = self._array("pending", self.capacity)
+        self.candidates = self._array("candidates", events.stop)
         self.logged: dict[Node, Array] = {}
         self.stores = self._stores_from_log()
         self.loads = [
@@ -76,6 +80,28 @@ class Deferral:
             for node in walk(*self.stores.values())
             if node.operator == "load" and node.arguments[0] is not ENTRY
         ]
+
+        # Searching a sparse row is slow. So when a reset changes its cell, the old values are saved instead.
+        resets = [other for other in program.operations if isinstance(other.domain, Events)]
+        changed = [node for other in resets for node in self._disturbed(other) if not self.matrix]
+        cells = max([len(self.cursors.values), *(len(node.detail.values) for node in changed)])
+        self.saved_at = self._array("saved_at", cells)  # entries before this one use the saved values
+        self.saved = {
+            node: self._array(f"saved_{node.detail.name}", cells, DTYPES[node.kind]) for node in changed
+        }
+
+    def _with_saved_values(self) -> dict[Node, Node]:
+        older = apply("<", ENTRY, self.saved_at[PRE])
+        rewrite = rewriter(
+            lambda node: apply("where", older, self.saved[node][PRE], node) if node in self.saved else node
+        )
+        return {place: rewrite(value) for place, value in self.stores.items()}
+
+    def _saving(self, other: Operation) -> list[Operation]:
+        stores = {saved[ELEMENT]: node.detail[ELEMENT] for node, saved in self.saved.items()}
+        stores[self.saved_at[ELEMENT]] = self.length
+        save = Operation(f"{self.operation.name}_save", other.domain, stores, due=other.due, loop=other.loop)
+        return [*self._replay(self._rows_used(other), other.due, saving=True), save]
 
     def _array(self, role: str, size: int, dtype: type = np.int64) -> Array:
         return Array(f"{self.operation.name}__{role}", np.zeros(size, dtype=dtype))
@@ -121,50 +147,70 @@ class Deferral:
             return domain if read_at == {PRE} and written_at == {ELEMENT} else None
         return None
 
-    def _replay(self, events: Events | None, due: Node) -> list[Operation]:
-        """Bring the rows of these events up to date, or all rows."""
-        cursors, length, base = (
-            self.cursors.name,
-            f"{self.length.detail.name}[0]",
-            f"{self.base.detail.name}[0]",
+    def _replay(self, events: Events | None, due: Node, saving: bool = False) -> list[Operation]:
+        """Bring the rows of these events up to date; or all rows, and then empty the log."""
+        cursors, length = self.cursors.name, f"{self.length.detail.name}[0]"
+        arrays = (
+            self.cursors,
+            self.length.detail,
+            self.starts,
+            self.saved_at,
+            *([events.space] if events else []),
         )
-        arrays = (self.cursors, self.length.detail, self.base.detail, *([events.space] if events else []))
+        row = f"{self.starts.name}[pre], {self.starts.name}[pre + 1]"
+        inner: tuple[str, ...]
         if self.matrix:
             rows = self.matrix.rows
-            entries = f"for entry in range(first - {base}, {length} - {base}):"
-            inner: tuple[str, ...] = (entries, f"post = {self.cells.name}[entry]", self.matrix.synapse)
+            inner = (f"for entry in range(first, {length}):", f"post = {self.cells.name}[entry]")
+            inner += (self.matrix.synapse,)
             arrays += (self.cells,)
         else:
-            rows, pending, post = (
-                range(len(self.starts.values) - 1),
-                self.pending.name,
-                self.pathway.connection.post,
-            )
-            tables = (self.pending, self.starts, post, self.latest, self.earlier)
-            found = f"find_pending({', '.join(table.name for table in tables)}, pre, first, {base})"
+            rows = range(len(self.starts.values) - 1)
+            tables = (self.pending, self.candidates, self.pathway.connection.post, self.latest, self.earlier)
+            found = f"find_pending({', '.join(table.name for table in tables)}, {row}, first)"
             inner = (
-                f"for item in range({found} - 2, -1, -2):",
-                f"k, entry = {pending}[item], {pending}[item + 1]",
+                f"for item in range({found} - 1, -1, -1):",
+                f"entry, k = unpack({self.pending.name}[item])",
             )
             arrays += tables
         outer = fired(events, "pre", rows) if events else (f"for pre in range({rows.start}, {rows.stop}):",)
-        outer += (f"first, {cursors}[pre] = {cursors}[pre], {length}", f"if first < {length}:")
+        if events and not (self.matrix or saving):
+            outer = (*self.layouts.prefetching(self.pathway.connection, events), *outer)
+        outer += (
+            f"first = {cursors}[pre]",
+            f"if first < {f'{self.saved_at.name}[pre]' if saving else length}:",
+        )
+        outer += (f"{cursors}[pre] = {length}",)
+        # A replay jumps about in its row, so the processor cannot guess what to load.
+        own = sorted({node.detail.name for node in self.loads if node.arguments[0] is ELEMENT})
+        outer += tuple(f"prefetch_run({name}, {row})" for name in own)
         name = self.operation.name + ("_replay" if events else "_replay_all")
-        due &= apply(">", self.length, self.base)
+        due &= apply(">", self.length, 0)
         loop = Loop(inner, outer, PRE, arrays=arrays)
         replay = Operation(
-            name, events, self.stores, due=due, loop=loop, description=self.operation.description
+            name,
+            events,
+            self._with_saved_values(),
+            due=due,
+            loop=loop,
+            description=self.operation.description,
         )
-        emptying = Operation(f"{self.operation.name}_empty_log", None, {}, {self.base: self.length}, due=due)
-        return [replay] if events else [replay, emptying]
+        return [replay] if events else [replay, *self._emptying(due)]
+
+    def _emptying(self, due: Node) -> list[Operation]:
+        def cleared(array: Array) -> Operation:
+            loop = Loop((f"for k in range({len(array.values)}):",))
+            return Operation(f"{array.name}_clear", None, {array[ELEMENT]: ZERO}, due=due, loop=loop)
+
+        return [cleared(array) for array in (self.cursors, self.latest, self.saved_at, self.length.detail)]
 
     def _note(self) -> Operation:
-        events, entry = self.pathway.events, self.length - self.base
+        events, entry = self.pathway.events, self.length
         stores = {log[entry]: value for value, log in self.logged.items()}
         if self.matrix:
             stores[self.cells[entry]] = POST
         else:
-            stores |= {self.earlier[entry]: self.latest[POST], self.latest[POST]: self.length + 1}
+            stores |= {self.earlier[entry]: self.latest[POST], self.latest[POST]: (entry + 1) * HALF_WORD}
         columns = self.matrix.columns if self.matrix else range(events.start, events.stop)
         return replace(
             self.operation,
@@ -184,12 +230,16 @@ class Deferral:
         ]
         if not all(_is_rare(other) or self._rows_used(other) for other in conflicting):
             return self.program
-        full = apply(">", self.length - self.base, constant("log_limit", self.limit, self.operation.name))
+        full = apply(">", self.length, constant("log_limit", self.limit, self.operation.name))
 
         def convert(other: Operation) -> list[Operation]:
             if other is self.operation:
                 return [*self._replay(None, full), self._note()]
-            replays = self._replay(self._rows_used(other), other.due) if other in conflicting else []
+            if other not in conflicting:
+                return [other]
+            if self.saved and isinstance(other.domain, Events):
+                return [*self._saving(other), other]
+            replays = self._replay(self._rows_used(other), other.due)
             return [*(replace(replay, observer=other.observer) for replay in replays), other]
 
         program = self.program.map(convert)

@@ -1,4 +1,4 @@
-"""Chooses the loops that visit an operation's elements, from how its synapses are laid out.
+"""Chooses the loops that visit an operation's elements, from how its synapses or links are laid out.
 
 Synapses always stay in Brian2's order. If they form a full matrix, indices are computed and rows vectorise.
 If they are sorted by presynaptic cell, a cell's synapses are one run. Otherwise a table lists them.
@@ -6,15 +6,20 @@ If they are sorted by presynaptic cell, a cell's synapses are one run. Otherwise
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from ..expressions import POST, PRE, Array
+from ..expressions import ELEMENT, POST, PRE, Array, leaf, rewriter, walk
 from ..operations import Connection, Each, Events, Loop, Operation, Pathway
 from ..queues import Queue, SynapseQueue, by_source
+
+POOL_START = leaf("index", "pool_start", "int")
+SMALLEST_POOL = 4
+FEWEST_UNCACHED = 2**17  # synapses
 
 
 @dataclass(frozen=True)
@@ -72,8 +77,25 @@ class Layouts:
         if isinstance(domain, Each) and domain.connection:
             return replace(operation, loop=self._all_synapses(operation, domain.connection))
         if isinstance(domain, Each):
-            return replace(operation, loop=Loop(inner=(f"for k in range({domain.size}):",)))
+            return self._all_neurons(operation, domain.size)
         return operation
+
+    def _all_neurons(self, operation: Operation, size: int) -> Operation:
+        """Where neurons are linked to other groups pool by pool, each link is followed once per pool."""
+        indices = {node.arguments[0] for node in walk(*operation.expressions) if node.operator == "load"}
+        links = {node for node in indices if node.operator == "load" and node.arguments[0] is ELEMENT}
+        edges = [edge for link in links for edge in np.flatnonzero(np.diff(link.detail.values[:size])) + 1]
+        pool = math.gcd(size, *edges)
+        if (
+            not (self._specialise and links and pool >= SMALLEST_POOL)
+            or operation.fires
+            or operation.observer
+        ):
+            return replace(operation, loop=Loop(inner=(f"for k in range({size}):",)))
+        by_pool = rewriter(lambda node: node.detail[POOL_START] if node in links else node)
+        pools = f"for pool_start in range(0, {size}, {pool}):"
+        loop = Loop((f"for k in range(pool_start, pool_start + {pool}):",), (pools,), POOL_START)
+        return replace(operation.rewritten(by_pool), loop=loop)
 
     def _table(self, name: str, values: object) -> Array:
         return self._tables.setdefault(name, Array(name, np.ascontiguousarray(values)))
@@ -125,7 +147,18 @@ class Layouts:
             run = f"for entry in range({starts.name}[{near}], {starts.name}[{near} + 1]):"
             inner = (run, f"k = {synapses.name}[entry]", f"{far} = {others.name}[entry]")
             arrays += (starts, synapses, others)
-        return Loop(inner, fired(events, near, cells, queue), pathway.side, before, arrays)
+        outer = fired(events, near, cells, queue)
+        if near == "pre" and self._sorted(connection) and not (matrix or queue):
+            outer = (*self.prefetching(connection, events), *outer)
+        return Loop(inner, outer, pathway.side, before, arrays)
+
+    def prefetching(self, connection: Connection, events: Events) -> list[str]:
+        """The line that fetches the targets of these events' rows, if there are too many for the cache."""
+        if len(connection.post.values) < FEWEST_UNCACHED:
+            return []
+        names = (array.name for array in (connection.post, self.row_starts(connection), events.space))
+        stop = min(events.stop, connection.rows)
+        return [f"prefetch_rows({', '.join(names)}, {len(events.space.values) - 1}, {events.start}, {stop})"]
 
 
 def _along_row(starts: Array, connection: Connection) -> tuple[str, ...]:

@@ -5,10 +5,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache, reduce
 from operator import mul
 
-from ..expressions import COMPARISONS, ONE, Node, as_node, with_arguments
+from ..expressions import COMPARISONS, ONE, Node, as_node, leaf, with_arguments
 from ..operations import Level, Operation
 
 SENSITIVE = {*COMPARISONS, "int", "trunc", "floor", "ceil", "rint", "sign", "%", "//", "load", "checked"}
@@ -48,3 +49,16 @@ def regroup(operation: Operation) -> Operation:
         return product
 
     return operation.rewritten(rewrite)
+
+
+def free_sums(operation: Operation) -> Operation:
+    """Let the compiler add up a row's terms in any order, and so several at a time."""
+    level = operation.levels()
+
+    def freed(place: Node, value: Node) -> Node:
+        is_sum = value.operator == "+" and value.arguments[0] is place and value.kind == place.kind == "float"
+        if is_sum and level(place.arguments[0]) < Level.ELEMENT:
+            return leaf("add_in_any_order", None, "float", value.arguments)
+        return value
+
+    return replace(operation, stores={place: freed(place, new) for place, new in operation.stores.items()})
