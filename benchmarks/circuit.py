@@ -14,12 +14,11 @@ import numpy as np
 
 from trifactor.core.contracts import spaces_of
 from trifactor.models import SpikingCircuit
-from trifactor.models.circuits import builder
 from trifactor.tasks import TargetSearch
 
 from .peers.race import Contender, race, serve, timed
 
-PERIODS, ROUNDS = 200, 5
+PERIODS, ROUNDS = 2000, 7  # through the short lessons and into the search
 INPUTS = {
     "inputs": ("share", "responding", "between_trials"),
     "dopamine": ("reward",),
@@ -28,7 +27,7 @@ INPUTS = {
 
 
 def new_task():
-    task = TargetSearch()
+    task = TargetSearch(fixation_trials=100, fixed_target_trials=60)
     return task, spaces_of(task)
 
 
@@ -56,13 +55,19 @@ def closed_loop(model, watch=None):
 
 def serve_engine() -> None:
     model = SpikingCircuit()
-    advance, done = closed_loop(model), []
-    advance(1)
-    serve(lambda: {"cost": timed(lambda: done.append(advance(PERIODS))) / (done[-1] * model.period)})
+    closed_loop(model)(1)
+
+    def one_round() -> dict:
+        advance, done = closed_loop(model), []
+        return {"cost": timed(lambda: done.append(advance(PERIODS))) / (done[0] * model.period)}
+
+    serve(one_round)
 
 
 def serve_standalone() -> None:
     import brian2
+
+    from trifactor.models.circuits import builder
 
     from .peers import standalone
 

@@ -18,6 +18,7 @@ drawn. Caps are `truncated`, and the last observation of a trial is the true one
     annotate(steps, trials)         adds derived columns to a finished run's tables
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -79,8 +80,8 @@ class Spaces:
     def decode(self, code: float) -> Any:
         space = self.observation
         if isinstance(space, MultiBinary):
-            bits = int(np.prod(space.shape))
-            return ((int(code) >> np.arange(bits)) & 1).astype(space.dtype).reshape(space.shape)
+            bits = [int(code) >> bit & 1 for bit in range(math.prod(space.shape))]
+            return np.array(bits, space.dtype).reshape(space.shape)
         if isinstance(space, Discrete):
             return int(code)
         return np.full(space.shape or (), code, dtype=space.dtype)

@@ -106,9 +106,12 @@ class Live:
         from trifactor.engine import Stepper, UnsupportedFeature  # isort: skip
         from brian2 import BrianLogger, Network, second
 
+        from trifactor.engine.garbage import collection_paused
+
         self.model, self.spaces, self.generator = model, spaces, generator
         try:
-            self.network = model.build(spaces, generator)
+            with collection_paused():
+                self.network = model.build(spaces, generator)
             if not isinstance(self.network, Network):
                 raise InputError(f"{type(model).__name__}.build returned {self.network!r}, not a Network.")
             self.objects = {each.name: each for each in self.network.sorted_objects}

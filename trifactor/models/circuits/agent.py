@@ -142,7 +142,7 @@ class SpikingCircuit(Circuit):
         votes = live["pools.votes"].tolist()
         most = max(votes)
         best = [action for action, count in enumerate(votes) if count == most]
-        return best[0] if len(best) == 1 else int(live.generator.choice(best))
+        return best[0] if len(best) == 1 else best[live.generator.integers(len(best))]
 
     def choice_signals(self, live: Live) -> dict[str, float]:
         return {"value": self.reward_scale * live["critic_memory.value"].item()}

@@ -123,6 +123,6 @@ def _figure(selection: pd.DataFrame, weights: pd.DataFrame) -> Figure:
         right.plot(own["episodes"], own["model_free_weight"], marker)
     left.set(xlabel="Held-out log-likelihood above chance")
     left.grid(axis="y", alpha=0.3)
-    left.legend(frameon=False)
+    left.legend(loc="lower right", framealpha=1)
     right.set(xlabel="Episodes", ylabel="Model-free weight", ylim=(0, 1), xlim=(-0.5, 2.5))
     return figure
