@@ -76,7 +76,8 @@ def measure(run: Run) -> dict[str, float]:
 
 def run(settings: Settings) -> Findings:
     cases = settings.sized({name: CASES[name] for name in ["Numbers, σ = 0.5"]}, CASES, CASES)
-    steps, seeds = settings.sized(4000, 10_000, 20_000), settings.seed_range(2, 10, 10)
+    # Even a quick look needs a hundred changes, or a few of them decide the errors.
+    steps, seeds = settings.sized(10_000, 10_000, 20_000), settings.seed_range(2, 10, 10)
     cells = [
         Cell({"task": name, "learner": learner}, model, case.task, seed, steps=steps)
         for name, case in cases.items()
