@@ -14,7 +14,7 @@ NEGLIGIBLE = -40.0  # exp(-40) is lost in a float64 sum that holds a 1
 def largest(values: np.ndarray) -> float:
     best = values[0]
     for index in range(1, len(values)):
-        best = max(best, values[index])
+        best = values[index] if values[index] > best else best  # one instruction, unlike max
     return best
 
 
@@ -31,10 +31,12 @@ def softmax_choice(
     `weights` is scratch space, and is left proportional to the probabilities.
     """
     best = largest(values)
-    total = 0.0
+    total, known, its_weight = 0.0, 0.0, 1.0
     for action in range(len(values)):
         exponent = inverse_temperature * (values[action] - best)
-        weights[action] = 1.0 if exponent == 0 else 0.0 if exponent < NEGLIGIBLE else math.exp(exponent)
+        if exponent != 0 and exponent != known:  # untried actions share a value, and exp is slow
+            known, its_weight = exponent, 0.0 if exponent < NEGLIGIBLE else math.exp(exponent)
+        weights[action] = 1.0 if exponent == 0 else its_weight
         total += weights[action]
     chosen = draw(weights, total, generator) if forced == FREE else forced
     return chosen, inverse_temperature * (values[chosen] - best) - (0.0 if total == 1 else math.log(total))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, cast
 
+import numba
 import numpy as np
 
 from trifactor.core.contracts import PERIOD
@@ -102,12 +103,13 @@ def run_compiled(session: Session, report: Callable[[float], None]) -> History:
         np.zeros(len(task.columns)),
         np.full(len(learner.signal_names), np.nan),
     )
-    loop = _loop(model.kernels, task.kernels)
     now = memory(
         step=0, trial=0, stage=0, trials_left=session.trials or -1, between_trials=True, observation=0.0
     )
     widths = len(task.columns), len(learner.signal_names)
     out = _allocate(session.expected_steps, *widths)
+    # Working out the arguments' types takes as long as thousands of steps, so it is done once.
+    loop = _loop(model.kernels, task.kernels).compile((numba.typeof((*arguments, now, 0, out)),))
     stride = FIRST_CALL_STEPS
     while now.trials_left != 0 and now.step != session.steps:
         if now.step == MAX_STEPS:
