@@ -1,5 +1,6 @@
 """Gathers the commands, and turns bad input into a short message."""
 
+import gc
 import sys
 
 import typer
@@ -27,3 +28,5 @@ def main() -> None:
         app(prog_name="trifactor")
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # all files are closed; collecting Brian2's objects on the way out would take a second
