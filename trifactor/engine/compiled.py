@@ -43,7 +43,7 @@ class CompiledEngine:
         self._sources = [Source(simulation, self.random, control, monitors=False)]
         self._sources += [Source(monitors, self.random, control, monitors=True)] if self._recorders else []
         self.source = "\n\n".join(source.text for source in self._sources)
-        self._control = memoryview(control.values)
+        self._control = control.values.data
         self._growing = [queue for queue in self._queues.values() if queue.grows]
         for name in self._queues:
             network.check_queued(name, network.queued(name))

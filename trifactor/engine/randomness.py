@@ -112,15 +112,16 @@ class Brian2Random:
     @contextmanager
     def as_global(self) -> Iterator[None]:
         """Lend this state to NumPy's global generator, and give the user's own back afterwards."""
-        users = np.random.get_state(legacy=False), np.random.get_bit_generator()  # noqa: NPY002
-        np.random.set_bit_generator(np.random.MT19937(0))
-        np.random.set_state(self._generator.get_state())  # noqa: NPY002
+        numpy: Any = np.random  # not every version declares these functions' types
+        users = numpy.get_state(legacy=False), numpy.get_bit_generator()
+        numpy.set_bit_generator(np.random.MT19937(0))
+        numpy.set_state(self._generator.get_state())
         try:
             yield
         finally:
-            self._generator.set_state(np.random.get_state())  # noqa: NPY002
-            np.random.set_bit_generator(users[1])
-            np.random.set_state(users[0])  # noqa: NPY002
+            self._generator.set_state(numpy.get_state())
+            numpy.set_bit_generator(users[1])
+            numpy.set_state(users[0])
 
     def _draw(self, number: int, count: int, argument: float) -> float:
         stream, block = self._streams[number]

@@ -25,7 +25,7 @@ class Recorder:
         self._rows = min(ticks * self._burst, BUFFER_VALUES // max(self._width, 1)) + self._burst
         self._status = Array(f"{block.name}__recording", np.zeros(1, dtype=np.int64))
         self._filled = Array(f"{block.name}__filled", np.zeros(1, dtype=np.int64))
-        self._on, self._count = memoryview(self._status.values), memoryview(self._filled.values)
+        self._on, self._count = self._status.values.data, self._filled.values.data
         self._tables = {
             name: np.zeros((self._rows, *column.get_value().shape[1:]), dtype=column.dtype)
             for name, column in monitor.columns.items()
