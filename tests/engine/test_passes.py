@@ -89,6 +89,17 @@ def test_links_are_followed_once_for_each_pool(pool):
     assert (f"pool_start in range(0, 24, {pool})" in both_engines(build, ["cells.v"])) == (pool > 1)
 
 
+def test_an_index_that_the_user_can_change_is_followed_for_each_cell():
+    units = b.NeuronGroup(2, "x : 1")
+    cells = b.NeuronGroup(8, "y : 1\nown_indices : integer\nseen : 1 (linked)")
+    units.x, cells.seen = [3, 5], b.linked_var(units, "x", index="own_indices")
+    cells.run_regularly("y = seen")
+    stepper = Stepper(b.Network(units, cells), 0.1 * ms)
+    cells.own_indices[7] = 1
+    stepper.step()
+    assert list(cells.y[:]) == [3] * 7 + [5]
+
+
 @pytest.mark.parametrize("on_pre", [None, "w *= 0.9"])
 @pytest.mark.parametrize("start", [0, 3])
 def test_deferred_spikes_see_their_source_as_it_was_before_its_resets(on_pre, start, monkeypatch):

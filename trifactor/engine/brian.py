@@ -456,7 +456,7 @@ def _is_structure(variable: Any) -> bool:
     """Whether a variable says who is connected to whom, or with what delay."""
     if variable.name == "delay":
         return isinstance(variable.owner, brian2.Synapses)
-    return variable.name in ("_synaptic_pre", "_synaptic_post") or variable.name.endswith("_indices")
+    return bool(re.fullmatch(r"_synaptic_pre|_synaptic_post|(_\w+)?_indices", variable.name))
 
 
 def _delay_steps(pathway: Any) -> Values:

@@ -84,7 +84,7 @@ class Deferral:
         # Searching a sparse row is slow. So when a reset changes its cell, the old values are saved instead.
         resets = [other for other in program.operations if isinstance(other.domain, Events)]
         changed = [node for other in resets for node in self._disturbed(other) if not self.matrix]
-        cells = max([len(self.cursors.values), *(len(node.detail.values) for node in changed)])
+        cells = pathway.connection.rows
         self.saved_at = self._array("saved_at", cells)  # entries before this one use the saved values
         self.saved = {
             node: self._array(f"saved_{node.detail.name}", cells, DTYPES[node.kind]) for node in changed
@@ -97,11 +97,13 @@ class Deferral:
         )
         return {place: rewrite(value) for place, value in self.stores.items()}
 
-    def _saving(self, other: Operation) -> list[Operation]:
+    def _saving(self, events: Events, due: Node) -> list[Operation]:
+        """Save the values of these cells, after replaying whatever needs those saved before."""
         stores = {saved[ELEMENT]: node.detail[ELEMENT] for node, saved in self.saved.items()}
         stores[self.saved_at[ELEMENT]] = self.length
-        save = Operation(f"{self.operation.name}_save", other.domain, stores, due=other.due, loop=other.loop)
-        return [*self._replay(self._rows_used(other), other.due, saving=True), save]
+        loop = Loop(fired(events, "k", range(self.pathway.connection.rows)), arrays=(events.space,))
+        save = Operation(f"{self.operation.name}_save", events, stores, due=due, loop=loop)
+        return [*self._replay(events, due, saving=True), save]
 
     def _array(self, role: str, size: int, dtype: type = np.int64) -> Array:
         return Array(f"{self.operation.name}__{role}", np.zeros(size, dtype=dtype))
@@ -238,7 +240,7 @@ class Deferral:
             if other not in conflicting:
                 return [other]
             if self.saved and isinstance(other.domain, Events):
-                return [*self._saving(other), other]
+                return [*self._saving(other.domain, other.due), other]
             replays = self._replay(self._rows_used(other), other.due)
             return [*(replace(replay, observer=other.observer) for replay in replays), other]
 
