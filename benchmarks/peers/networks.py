@@ -150,6 +150,50 @@ def adaptive_exponential() -> b.Network:
     return b.Network(cells, synapses, b.StateMonitor(cells, "v", range(10)))
 
 
+def ring_attractor() -> b.Network:
+    """360 threshold-linear rate units on a ring, all connected by a cosine, with noisy input."""
+    equations = """
+        dr/dt = (clip(total + 1 + 0.1 * cos(angle), 0, inf) - r) / (10*ms) + 0.02 * xi / sqrt(10*ms) : 1
+        angle : 1 (constant)
+        total : 1
+        """
+    units = b.NeuronGroup(360, equations, method="euler", dt=0.5 * ms)
+    angles = np.linspace(0, 2 * np.pi, 360, endpoint=False)
+    units.angle = angles
+    synapses = b.Synapses(units, units, "w : 1\ntotal_post = w * r_pre : 1 (summed)", dt=0.5 * ms)
+    _connect(synapses, 1, np.random.default_rng(1))
+    synapses.w = (3 * np.cos(np.subtract.outer(angles, angles)).ravel() - 2) / 360
+    return b.Network(units, synapses)
+
+
+def depressing_synapses() -> b.Network:
+    """800 noisy quadratic neurons with adaptation, and synapses that facilitate and depress."""
+    equations = """
+        dv/dt = (0.04*v**2 + 5*v + 144 - u + drive) / ms + xi / sqrt(ms) : 1
+        du/dt = 0.02 * (0.2*v - u) / ms : 1
+        ddrive/dt = -drive / (5*ms) : 1
+        """
+    cells = b.NeuronGroup(800, equations, threshold="v > 30", reset="v = -65; u += 8", method="euler")
+    cells.v, cells.u = -65, -13
+    synapses = b.Synapses(
+        cells,
+        cells,
+        "dused/dt = -used / (200*ms) : 1 (event-driven)\ndease/dt = -ease / (50*ms) : 1 (event-driven)",
+        on_pre="ease += 0.3 * (1 - ease); drive_post += ease * (1 - used); used += ease * (1 - used)",
+    )
+    _connect(synapses, 0.1, np.random.default_rng(1))
+    return b.Network(cells, synapses, b.SpikeMonitor(cells))
+
+
+def gap_junctions() -> b.Network:
+    """400 leaky neurons, a tenth of the pairs coupled electrically."""
+    equations = "dv/dt = (1.1 + 0.3 * i / N - v + gap) / (15*ms) : 1\ngap : 1"
+    cells = b.NeuronGroup(400, equations, threshold="v > 1", reset="v = 0", method="rk4")
+    synapses = b.Synapses(cells, cells, "gap_post = 0.005 * (v_pre - v_post) : 1 (summed)")
+    _connect(synapses, 0.1, np.random.default_rng(1))
+    return b.Network(cells, synapses)
+
+
 NETWORKS = {
     build.__name__: (build, seconds)
     for build, seconds in [
@@ -160,5 +204,8 @@ NETWORKS = {
         (spike_timing, 4),
         (adaptive_exponential, 1),
         (hodgkin_huxley, 0.2),
+        (ring_attractor, 1),
+        (depressing_synapses, 2),
+        (gap_junctions, 1),
     ]
 }
