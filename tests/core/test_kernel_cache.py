@@ -12,13 +12,14 @@ import trifactor
 
 SIMULATE = """
 from trifactor.models.reset.table_td import TableTD
+from trifactor.core.kernels import compiled_kernel
 from trifactor.runs.loops.compiled_loop import _loop
 from trifactor.runs.simulation import simulate
 from trifactor.tasks.target_search import TargetSearch
 
 {before}
 first = simulate(TableTD(), TargetSearch(), steps=1).steps.log_probability[0]
-loop = _loop(TableTD.kernels, TargetSearch.kernels)
+loop = compiled_kernel(_loop(TableTD.kernels, TargetSearch.kernels))
 print(f"{{first:.2f}}", "loaded" if loop.stats.cache_hits else "compiled")
 """
 DRAW = """

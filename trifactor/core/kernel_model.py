@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-import numba
 import numpy as np
 
 from trifactor.core.contracts import Spaces
 from trifactor.core.errors import InputError
-from trifactor.core.kernels import compiled_kernel
+from trifactor.core.kernels import entry_point
 from trifactor.core.parameters import Checked
 
 FREE = -1  # in place of a forced action
@@ -43,10 +42,10 @@ class Progress:
     entry_points: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     def call(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
-        """Run a kernel on the state. Its types are worked out once: that takes longer than a step."""
+        """Run a kernel on the state."""
         arguments = (self.state, *arguments)
         if kernel not in self.entry_points:
-            self.entry_points[kernel] = compiled_kernel(kernel).compile((numba.typeof(arguments),))
+            self.entry_points[kernel] = entry_point(kernel, arguments)
         return self.entry_points[kernel](arguments)
 
 

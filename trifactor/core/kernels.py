@@ -61,6 +61,11 @@ def compiled_kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+def entry_point(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """`compiled_kernel` for arguments of these types. Working them out takes longer than a step."""
+    return compiled_kernel(function).compile((numba.typeof(arguments),))
+
+
 _target: Callable[..., Any]  # each copy of `_call` has its own
 
 

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
 
 from trifactor.core.contracts import PERIOD
 from trifactor.core.kernel_model import FREE, NO_STAGE, ModelKernels
 from trifactor.core.kernel_task import KernelTask, TaskKernels
-from trifactor.core.kernels import compiled_kernel, kernel, memory
+from trifactor.core.kernels import entry_point, kernel, memory
 from trifactor.runs.loops.session import MAX_STEPS, History, Session
 
 # Between calls the progress bar moves, Ctrl-C is heard and the model is checked. A step may take
@@ -80,7 +79,7 @@ def _loop(model: ModelKernels, task: TaskKernels) -> Any:
                 now.trial += 1
                 now.trials_left -= not is_lesson[now.stage]
 
-    return compiled_kernel(loop)
+    return loop
 
 
 def _allocate(steps: int, details: int, signals: int) -> Columns:
@@ -108,8 +107,7 @@ def run_compiled(session: Session, report: Callable[[float], None]) -> History:
     )
     widths = len(task.columns), len(learner.signal_names)
     out = _allocate(session.expected_steps, *widths)
-    # Working out the arguments' types takes as long as thousands of steps, so it is done once.
-    loop = _loop(model.kernels, task.kernels).compile((numba.typeof((*arguments, now, 0, out)),))
+    loop = entry_point(_loop(model.kernels, task.kernels), (*arguments, now, 0, out))
     stride = FIRST_CALL_STEPS
     while now.trials_left != 0 and now.step != session.steps:
         if now.step == MAX_STEPS:
