@@ -83,19 +83,17 @@ class Deferral:
 
         # Searching a sparse row is slow. So when a reset changes its cell, the old values are saved instead.
         resets = [other for other in program.operations if isinstance(other.domain, Events)]
-        changed = [node for other in resets for node in self._disturbed(other) if not self.matrix]
+        changed = [] if self.matrix else [node for other in resets for node in self._disturbed(other)]
         cells = pathway.connection.rows
         self.saved_at = self._array("saved_at", cells)  # entries before this one use the saved values
         self.saved = {
             node: self._array(f"saved_{node.detail.name}", cells, DTYPES[node.kind]) for node in changed
         }
-
-    def _with_saved_values(self) -> dict[Node, Node]:
         older = apply("<", ENTRY, self.saved_at[PRE])
         rewrite = rewriter(
             lambda node: apply("where", older, self.saved[node][PRE], node) if node in self.saved else node
         )
-        return {place: rewrite(value) for place, value in self.stores.items()}
+        self.stores = {place: rewrite(value) for place, value in self.stores.items()}
 
     def _saving(self, events: Events, due: Node) -> list[Operation]:
         """Save the values of these cells, after replaying whatever needs those saved before."""
@@ -178,11 +176,8 @@ class Deferral:
         outer = fired(events, "pre", rows) if events else (f"for pre in range({rows.start}, {rows.stop}):",)
         if events and not (self.matrix or saving):
             outer = (*self.layouts.prefetching(self.pathway.connection, events), *outer)
-        outer += (
-            f"first = {cursors}[pre]",
-            f"if first < {f'{self.saved_at.name}[pre]' if saving else length}:",
-        )
-        outer += (f"{cursors}[pre] = {length}",)
+        needed = f"{self.saved_at.name}[pre]" if saving else length  # entries before this cannot wait
+        outer += (f"first = {cursors}[pre]", f"if first < {needed}:", f"{cursors}[pre] = {length}")
         # A replay jumps about in its row, so the processor cannot guess what to load.
         own = sorted({node.detail.name for node in self.loads if node.arguments[0] is ELEMENT})
         outer += tuple(f"prefetch_run({name}, {row})" for name in own)
@@ -190,12 +185,7 @@ class Deferral:
         due &= apply(">", self.length, 0)
         loop = Loop(inner, outer, PRE, arrays=arrays)
         replay = Operation(
-            name,
-            events,
-            self._with_saved_values(),
-            due=due,
-            loop=loop,
-            description=self.operation.description,
+            name, events, self.stores, due=due, loop=loop, description=self.operation.description
         )
         return [replay] if events else [replay, *self._emptying(due)]
 

@@ -128,6 +128,7 @@ class Layouts:
 
         near, far = ("pre", "post") if pathway.side is PRE else ("post", "pre")
         cells, matrix = range(events.start, events.stop), self.matrix(connection)
+        prefetching: list[str] = []
         if matrix:
             cells, partners = (
                 (matrix.rows, matrix.columns) if near == "pre" else (matrix.columns, matrix.rows)
@@ -137,6 +138,7 @@ class Layouts:
             starts = self.row_starts(connection)
             inner = _along_row(starts, connection)
             arrays += (starts, connection.post)
+            prefetching = [] if queue else self.prefetching(connection, events)
         else:
             order, first = by_source(pathway)
             starts = self._table(f"{connection.name}__{near}_starts", first)
@@ -147,10 +149,7 @@ class Layouts:
             run = f"for entry in range({starts.name}[{near}], {starts.name}[{near} + 1]):"
             inner = (run, f"k = {synapses.name}[entry]", f"{far} = {others.name}[entry]")
             arrays += (starts, synapses, others)
-        outer = fired(events, near, cells, queue)
-        if near == "pre" and self._sorted(connection) and not (matrix or queue):
-            outer = (*self.prefetching(connection, events), *outer)
-        return Loop(inner, outer, pathway.side, before, arrays)
+        return Loop(inner, (*prefetching, *fired(events, near, cells, queue)), pathway.side, before, arrays)
 
     def prefetching(self, connection: Connection, events: Events) -> list[str]:
         """The line that fetches the targets of these events' rows, if there are too many for the cache."""
