@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from trifactor.engine import PASSES, Stepper
-from trifactor.engine.passes import deferral, lazy_decay
+from trifactor.engine.passes import deferral, layouts, lazy_decay
 
 from .random_networks import PERIOD, random_network
 
@@ -22,6 +22,7 @@ USUAL = 12
 def _passes_apply_to_tiny_networks(monkeypatch):
     for name, value in {"FEWEST_FULL": 1, "FEWEST_SPARSE": 1, "SPIKES_PER_CELL": 1}.items():
         monkeypatch.setattr(deferral, name, value)
+    monkeypatch.setattr(layouts, "FEWEST_UNCACHED", 1)
     monkeypatch.setattr(lazy_decay, "FEWEST_NEURONS", 3)
 
 

@@ -10,7 +10,7 @@ import pytest
 from brian2 import ms
 
 from trifactor.engine import Stepper, recorders
-from trifactor.engine.passes import deferral
+from trifactor.engine.passes import deferral, layouts
 
 
 def extreme_network(threshold, chance):
@@ -35,6 +35,7 @@ def test_every_cell_or_none_firing(threshold, chance, interpreted, monkeypatch):
     monkeypatch.setattr(recorders, "BUFFER_VALUES", 100)
     for name in ("FEWEST_FULL", "FEWEST_SPARSE", "SPIKES_PER_CELL"):
         monkeypatch.setattr(deferral, name, 1)
+    monkeypatch.setattr(layouts, "FEWEST_UNCACHED", 1)
     results = []
     for engine in ("compiled", "brian2"):
         network = extreme_network(threshold, chance)
